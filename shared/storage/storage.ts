@@ -1,0 +1,27 @@
+export interface StoredObject {
+  /** Slash-separated, relative to the storage's root. */
+  key: string;
+  size: number;
+}
+
+export interface ByteRange {
+  offset: number;
+  length: number;
+}
+
+/**
+ * Write-once objects under keys. Back ends make one attempt per call; retrying is a wrapper's job.
+ * Failures use the codes in `storageErrors`.
+ */
+export interface Storage {
+  /** Where this is, for messages. Holds no secret. */
+  readonly location: string;
+  /** Every object below `folder` (empty, or ending in a slash), at any depth and in any order. */
+  list(folder: string): AsyncIterable<StoredObject>;
+  /** The object, or a range of it. A range that passes the object's end fails with `object_truncated`. */
+  read(key: string, range?: ByteRange): Promise<Buffer>;
+  /** Stores an object whole or not at all, durably, and never over another (`object_exists`). */
+  create(key: string, data: Uint8Array): Promise<void>;
+  /** Removing what is not there succeeds. */
+  remove(key: string): Promise<void>;
+}
