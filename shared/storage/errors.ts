@@ -11,6 +11,17 @@ export const storageErrors = {
         `The storage at ${location} is full. Earlier snapshots are whole; free some space and run again.`,
       storage_denied: (location: string, cause: string) =>
         `The storage at ${location} refused access: ${cause}. Check its permissions.`,
+      storage_url_invalid: () =>
+        'Storage is either the path of a folder or s3://bucket/prefix. ' +
+        'Name a server other than AWS in AWS_ENDPOINT_URL, and give its keys in the AWS variables.',
+      storage_port_unusable: (port: number, cause: string) =>
+        `Folder storage cannot be served on port ${port}: ${cause}. It takes the port after BKP_GRPC_PORT.`,
+      url_refused: () => 'The URL is not signed for this request, or has expired.',
+      upload_mismatch: (key: string) => `What was sent for ${key} is not what its URL was signed for.`,
+      bucket_missing: (location: string) => `The bucket of ${location} does not exist. Create it first.`,
+      storage_credentials_missing: (location: string) =>
+        `There are no credentials for ${location}. Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, ` +
+        "or AWS_EC2_METADATA_DISABLED=false to use the instance's role.",
     },
     { permanent: true },
   ),
@@ -18,6 +29,8 @@ export const storageErrors = {
     {
       storage_unavailable: (location: string, cause: string) =>
         `The storage at ${location} is not available: ${cause}.`,
+      storage_vanished: (location: string) =>
+        `The storage folder ${location} is now missing or empty. If it is on a disk or a share, mount it again.`,
     },
     { permanent: false },
   ),

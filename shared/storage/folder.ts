@@ -1,36 +1,53 @@
 import { randomUUID } from 'node:crypto';
-import { link, lstat, mkdir, open, readdir, rename, rm } from 'node:fs/promises';
+import { link, lstat, mkdir, open, readdir, rename, rm, type FileHandle } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
+import { HOUR } from '../clock.js';
 import { BkpError, hasCode, messageOf } from '../coded-error.js';
 import { storageErrors } from './errors.js';
+import { checkedKey, UNFINISHED } from './key.js';
 import type { ByteRange, Storage, StoredObject } from './storage.js';
 
-/** Marks a file that is still being written. No key may contain it. */
-const UNFINISHED = '-tmp-';
+/** An unfinished file that nobody has written to for this long has lost its writer. */
+const ABANDONED_AFTER = HOUR;
 
 /** Objects as read-only files under a folder. */
 export class FolderStorage implements Storage {
   readonly location: string;
+  private hadContent = false;
 
   constructor(folder: string) {
     this.location = resolve(folder);
   }
 
+  /** Also clears what killed writers left behind, which saves a walk of its own. */
   async *list(folder: string): AsyncGenerator<StoredObject> {
     const path = folder === '' ? this.location : this.pathOf(folder.slice(0, -1));
     const names = (await this.unlessAbsent(readdir(path))) ?? [];
-    const finished = names.filter((name) => !name.includes(UNFINISHED));
-    const stats = await Promise.all(finished.map((name) => this.unlessAbsent(lstat(join(path, name)))));
-    for (const [position, name] of finished.entries()) {
+    if (names.length === 0) await this.confirmPresent();
+    const stats = await Promise.all(names.map((name) => this.unlessAbsent(lstat(join(path, name)))));
+    for (const [position, name] of names.entries()) {
       const stat = stats[position];
-      if (stat?.isDirectory()) yield* this.list(`${folder}${name}/`);
-      else if (stat?.isFile()) yield { key: folder + name, size: stat.size };
+      if (!stat || name === 'lost+found') continue;
+      if (name.includes(UNFINISHED)) {
+        if (Date.now() - stat.mtimeMs > ABANDONED_AFTER) await rm(join(path, name)).catch(() => undefined);
+        continue;
+      }
+      this.hadContent = true;
+      if (stat.isDirectory()) yield* this.list(`${folder}${name}/`);
+      else if (stat.isFile()) yield { key: folder + name, size: stat.size };
     }
   }
 
-  async read(key: string, range?: ByteRange): Promise<Buffer> {
+  /** The object's file, for a caller that streams it and then closes it. */
+  async openObject(key: string): Promise<FileHandle> {
     const file = await this.unlessAbsent(open(this.pathOf(key)));
     if (!file) throw storageErrors.object_missing(key);
+    this.hadContent = true;
+    return file;
+  }
+
+  async read(key: string, range?: ByteRange): Promise<Buffer> {
+    const file = await this.openObject(key);
     try {
       const { offset, length } = range ?? { offset: 0, length: (await file.stat()).size };
       const data = Buffer.allocUnsafeSlow(length);
@@ -52,6 +69,7 @@ export class FolderStorage implements Storage {
     const path = this.pathOf(key);
     const unfinished = path + UNFINISHED + randomUUID();
     try {
+      await this.confirmPresent();
       await makeFolderDurably(dirname(path));
       const file = await open(unfinished, 'wx', 0o400);
       try {
@@ -62,6 +80,7 @@ export class FolderStorage implements Storage {
       }
       if (!(await publish(unfinished, path))) throw storageErrors.object_exists(key);
       await syncFolder(dirname(path));
+      this.hadContent = true;
     } catch (error) {
       throw this.explain(error);
     } finally {
@@ -71,22 +90,31 @@ export class FolderStorage implements Storage {
 
   async remove(key: string): Promise<void> {
     await this.unlessAbsent(rm(this.pathOf(key)));
+    // Folders stay when emptied, so only this can leave the root bare.
+    if (!key.includes('/')) this.hadContent = false;
   }
 
   private pathOf(key: string): string {
-    const escapes = key.split('/').some((part) => part === '' || part === '.' || part === '..');
-    if (escapes || key.includes('\0') || key.includes(UNFINISHED)) {
-      throw storageErrors.object_key_invalid(key);
-    }
-    return join(this.location, key);
+    return join(this.location, checkedKey(key));
+  }
+
+  /**
+   * An unmounted share looks like a missing or an empty folder. Writing there would fill the wrong disk,
+   * and reading would report every object as lost.
+   */
+  private async confirmPresent(): Promise<void> {
+    if (!this.hadContent) return;
+    const names = await readdir(this.location).catch(() => []);
+    if (names.length === 0) throw storageErrors.storage_vanished(this.location);
   }
 
   private async unlessAbsent<T>(call: Promise<T>): Promise<T | undefined> {
     try {
       return await call;
     } catch (error) {
-      if (hasCode(error, 'ENOENT', 'ENOTDIR')) return undefined;
-      throw this.explain(error);
+      if (!hasCode(error, 'ENOENT', 'ENOTDIR')) throw this.explain(error);
+      await this.confirmPresent();
+      return undefined;
     }
   }
 

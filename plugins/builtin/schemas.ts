@@ -1,0 +1,5 @@
+import type { ZodType } from 'zod';
+import { filesConfig } from './files/config.js';
+
+/** The built-in sources' config schemas by plugin name, without the code that runs them. */
+export const builtinSchemas: Record<string, ZodType> = { files: filesConfig };

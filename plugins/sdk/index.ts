@@ -1,0 +1,2 @@
+export { z } from 'zod';
+export { absolutePath } from '../../shared/absolute-path.js';

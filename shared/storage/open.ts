@@ -1,0 +1,23 @@
+import { storageErrors } from './errors.js';
+import { FolderStorage } from './folder.js';
+import type { Storage } from './storage.js';
+
+/** Tells a bucket from a folder, and refuses any other URL rather than make a folder of that name. */
+export function storageKind(url: string): 's3' | 'folder' {
+  if (url.startsWith('s3://')) return 's3';
+  if (url === '' || /^([a-z][a-z0-9+]+:\/\/|(s3|sftp|rest|rclone|b2|azure|gs|swift):)/i.test(url)) {
+    throw storageErrors.storage_url_invalid();
+  }
+  return 'folder';
+}
+
+/** Opens a folder, or `s3://bucket/prefix`. Only a bucket pays for loading the AWS SDK. */
+export async function openStorage(url: string): Promise<Storage> {
+  if (storageKind(url) === 'folder') return new FolderStorage(url);
+  const [{ openBucket }, { S3Storage }, { withRetries }] = await Promise.all([
+    import('./s3-client.js'),
+    import('./s3.js'),
+    import('./retrying.js'),
+  ]);
+  return withRetries(new S3Storage(await openBucket(url)));
+}

@@ -1,0 +1,33 @@
+import { MINUTE } from '../clock.js';
+import { hasCode } from '../coded-error.js';
+import { retry, type RetryOptions } from '../retry.js';
+import type { Storage, StoredObject } from './storage.js';
+
+/** `storage`, with each call repeated while it fails for a reason that can pass. */
+export function withRetries(storage: Storage, options: RetryOptions = { patience: MINUTE }): Storage {
+  async function listWhole(folder: string): Promise<StoredObject[]> {
+    const objects: StoredObject[] = [];
+    for await (const object of storage.list(folder)) objects.push(object);
+    return objects;
+  }
+
+  async function create(key: string, data: Uint8Array, attempt: number): Promise<void> {
+    try {
+      await storage.create(key, data);
+    } catch (error) {
+      // An earlier attempt may have stored the object and lost only the answer.
+      const mayBeOurs = attempt > 1 && hasCode(error, 'object_exists');
+      if (!mayBeOurs || !(await storage.read(key)).equals(data)) throw error;
+    }
+  }
+
+  return {
+    location: storage.location,
+    async *list(folder) {
+      yield* await retry(() => listWhole(folder), options);
+    },
+    read: (key, range) => retry(() => storage.read(key, range), options),
+    create: (key, data) => retry((attempt) => create(key, data, attempt), options),
+    remove: (key) => retry(() => storage.remove(key), options),
+  };
+}

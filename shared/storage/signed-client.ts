@@ -1,0 +1,98 @@
+import http, { type IncomingMessage } from 'node:http';
+import https from 'node:https';
+import { MINUTE, SECOND } from '../clock.js';
+import { BkpError, messageOf } from '../coded-error.js';
+import { storageErrors } from './errors.js';
+import { cutToRange, explainRefusal, rangeHeader, readBody } from './http.js';
+import { COORDINATOR_SIGNATURE, type SignedRequest } from './signed-request.js';
+import type { ByteRange } from './storage.js';
+
+type Target = Pick<SignedRequest, 'url' | 'headers'>;
+
+const SILENCE_LIMIT = 2 * MINUTE;
+/** Some proxies never answer `Expect: 100-continue`. */
+const CONTINUE_WAIT = SECOND;
+
+/** Uses signed URLs, be they a bucket's or the coordinator's. Makes one attempt per call. */
+export class SignedUrlClient {
+  private readonly plain = new http.Agent({ keepAlive: true });
+  private readonly publicTls = new https.Agent({ keepAlive: true });
+  private readonly coordinatorTls: https.Agent;
+
+  constructor(
+    coordinatorCa: string,
+    private readonly signal?: AbortSignal,
+  ) {
+    this.coordinatorTls = new https.Agent({ keepAlive: true, ca: coordinatorCa });
+  }
+
+  async get(key: string, { url, headers }: Target, range?: ByteRange): Promise<Buffer> {
+    const target = { url, headers: range ? { ...headers, range: rangeHeader(range) } : headers };
+    return cutToRange(key, await this.exchange(key, target), range);
+  }
+
+  async put(key: string, { url, headers }: Target, data: Uint8Array): Promise<void> {
+    // A server that refuses while we are still sending resets the connection, and its reason is lost.
+    const asking = { 'content-length': String(data.length), ...headers, expect: '100-continue' };
+    await this.exchange(key, { url, headers: asking }, data);
+  }
+
+  close(): void {
+    for (const agent of [this.plain, this.publicTls, this.coordinatorTls]) agent.destroy();
+  }
+
+  private async exchange(key: string, target: Target, data?: Uint8Array): Promise<Buffer> {
+    const url = new URL(target.url);
+    try {
+      const response = await this.send(url, target.headers, data);
+      const body = await readBody(response);
+      const status = response.statusCode ?? 0;
+      if (status === (target.headers.range ? 206 : 200)) return body;
+      const code = xmlField(body, 'Code') ?? '';
+      const message = xmlField(body, 'Message') ?? response.statusMessage ?? 'no reason given';
+      throw explainRefusal(url.origin, key, { status, code, message });
+    } catch (error) {
+      this.signal?.throwIfAborted();
+      throw error instanceof BkpError
+        ? error
+        : storageErrors.storage_unavailable(url.origin, messageOf(error));
+    }
+  }
+
+  private send(url: URL, headers: Target['headers'], data?: Uint8Array): Promise<IncomingMessage> {
+    return new Promise((resolve, reject) => {
+      const request = (url.protocol === 'https:' ? https : http).request(url, {
+        method: data ? 'PUT' : 'GET',
+        headers,
+        agent: this.agentFor(url),
+        timeout: SILENCE_LIMIT,
+        signal: this.signal,
+      });
+      const finish = (): void => {
+        clearTimeout(waiting);
+        if (!request.writableEnded) request.end(data);
+      };
+      const waiting = data && setTimeout(finish, CONTINUE_WAIT);
+      request.on('continue', finish);
+      request.on('timeout', () => request.destroy(new Error('it stopped answering')));
+      request.on('error', reject);
+      request.on('close', () => clearTimeout(waiting));
+      request.on('response', (response) => {
+        clearTimeout(waiting);
+        // A connection that still owes its body cannot serve another request.
+        if (!request.writableEnded) response.on('end', () => request.destroy());
+        resolve(response);
+      });
+      if (!data) finish();
+    });
+  }
+
+  private agentFor(url: URL): http.Agent {
+    if (url.protocol !== 'https:') return this.plain;
+    return url.searchParams.has(COORDINATOR_SIGNATURE) ? this.coordinatorTls : this.publicTls;
+  }
+}
+
+function xmlField(body: Buffer, name: 'Code' | 'Message'): string | undefined {
+  return new RegExp(`<${name}>([^<]{1,300})</`).exec(body.toString('utf8', 0, 4096))?.[1];
+}
