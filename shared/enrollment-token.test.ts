@@ -1,0 +1,20 @@
+import { randomBytes } from 'node:crypto';
+import { expect, test } from 'vitest';
+import { decodeEnrollmentToken, encodeEnrollmentToken } from './enrollment-token.js';
+
+const token = { address: '[::1]:8421', caFingerprint: randomBytes(32), secret: randomBytes(32) };
+const text = encodeEnrollmentToken(token);
+
+test('a token survives being pasted with white space around it', () => {
+  expect(decodeEnrollmentToken(` ${text}\n`)).toEqual(token);
+});
+
+test('a token cut short anywhere is refused as a bad paste', () => {
+  for (let length = 0; length < text.length; length++) {
+    expect(() => decodeEnrollmentToken(text.slice(0, length))).toThrow(/not a whole enrolment token/);
+  }
+});
+
+test('a token of a later format asks for an upgrade', () => {
+  expect(() => decodeEnrollmentToken(text.replace('bkp1', 'bkp2'))).toThrow(/Upgrade bkp/);
+});

@@ -1,0 +1,7 @@
+/** The constants of the agent protocol that a .proto file cannot declare. proto/ explains each. */
+export const PROTOCOL_VERSION = 1;
+export const ERROR_CODE_METADATA = 'bkp-code';
+export const MAX_MESSAGE_BYTES = 4 * 1024 * 1024;
+export const MAX_KEYS_PER_SIGNING = 1000;
+export const MAX_RESULT_MESSAGES = 100;
+export const MAX_RESULT_MESSAGE_LENGTH = 2000;
