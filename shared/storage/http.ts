@@ -10,10 +10,11 @@ export interface Refusal {
   message: string;
 }
 
-const FULL = /StorageFull|QuotaExceeded/;
+/** MinIO answers 500 with the system's words when its disk fills during a write. */
+const FULL = /StorageFull|QuotaExceeded|no space left on device/;
 
 export function explainRefusal(location: string, key: string, { status, code, message }: Refusal): BkpError {
-  if (status === 507 || FULL.test(code)) return storageErrors.storage_full(location);
+  if (status === 507 || FULL.test(`${code} ${message}`)) return storageErrors.storage_full(location);
   if (code === 'NoSuchBucket') return storageErrors.bucket_missing(location);
   if (status === 404) return storageErrors.object_missing(key);
   if (status === 412) return storageErrors.object_exists(key);

@@ -21,6 +21,8 @@ export async function openBucket(url: string): Promise<Bucket> {
 
   // The SDK's only switch for this is the variable. An operator who wants an instance role sets it to false.
   process.env.AWS_EC2_METADATA_DISABLED ||= 'true';
+  // The SDK is pinned to a release that runs on Node 20, so its warning about later ones is noise.
+  process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= 'true';
   const endpoint = process.env.AWS_ENDPOINT_URL_S3 || process.env.AWS_ENDPOINT_URL || undefined;
   const region = await new S3Client().config.region().catch(() => 'us-east-1');
   const client = new S3Client({
