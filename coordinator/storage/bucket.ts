@@ -27,9 +27,7 @@ export async function openFleetBucket({ url, clock }: FleetStorageOptions): Prom
       signableHeaders: names,
       unhoistableHeaders: names,
     };
-    const signed = await s3.explaining(key, () =>
-      getSignedUrl(bucket.client, command as PutObjectCommand, options),
-    );
+    const signed = await s3.explaining(key, () => getSignedUrl(bucket.client, command, options));
     return { url: signed, headers, expiresAt: new Date(now.getTime() + URL_LIFETIME) };
   }
 

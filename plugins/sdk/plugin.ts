@@ -1,0 +1,62 @@
+import type { ZodType } from 'zod';
+import type { PauseContext, RestoreContext, ResumeContext, StepContext } from './context.js';
+
+/** Grows only when a plugin written for the version before would break. */
+export const API_VERSION = 1;
+
+export type Step = 'pause' | 'archive' | 'verify' | 'resume' | 'retention' | 'restore';
+
+/** Data that is not a file, such as a dump. It appears in the snapshot as a file of this name. */
+export interface NamedStream {
+  name: string;
+  /** If this throws, the run fails and there is no snapshot. */
+  data: AsyncIterable<Uint8Array>;
+}
+
+/** What a source hands over. The engine walks the paths and reads the streams. */
+export interface Content {
+  paths?: string[];
+  streams?: NamedStream[];
+  /** Patterns in restic's syntax. */
+  exclude?: string[];
+  excludeCaches?: boolean;
+  oneFileSystem?: boolean;
+  /** Accept a path that had files and now has none. */
+  allowEmpty?: boolean;
+}
+
+type Done = void | Promise<void>;
+
+/**
+ * A kind of source. A backup calls `pause`, `archive`, `verify` and `resume`, commits the snapshot,
+ * and then calls `retention`. Only `archive` is required.
+ *
+ * `Note` is what `pause` journals for `resume`. It must survive `JSON.stringify`.
+ */
+export interface Plugin<Config = unknown, Note = unknown> {
+  name: string;
+  apiVersion: typeof API_VERSION;
+  config: ZodType<Config>;
+  /** Seconds that steps may take, in place of the defaults. `archive` includes the engine's work. */
+  timeouts?(config: Config): Partial<Record<Step, number>>;
+
+  /** Brings the source to a quiet point. Journal each thing before pausing it. */
+  pause?(context: PauseContext<Config, Note>): Done;
+  archive(context: StepContext<Config>): Content | Promise<Content>;
+  /** Proves that what the plugin wrote reads back. If it throws there is no snapshot. */
+  verify?(context: StepContext<Config>): Done;
+  /** Undoes `pause`. It is called after every run, maybe by another process, and again until it succeeds. */
+  resume?(context: ResumeContext<Config, Note>): Done;
+  /** Drops old copies that the plugin keeps itself. Called only after a complete success. */
+  retention?(context: StepContext<Config>): Done;
+  /** Finishes a restore, once the snapshot's files are on disk. */
+  restore?(context: RestoreContext<Config>): Done;
+}
+
+/** What a plugin's module exports by default. Each run gets a plugin of its own. */
+export type PluginFactory = () => Plugin;
+
+/** Infers the steps' types from the config schema. */
+export function definePlugin<Config, Note = never>(plugin: Plugin<Config, Note>): Plugin<Config, Note> {
+  return plugin;
+}
