@@ -1,0 +1,123 @@
+import { addAbortListener } from 'node:events';
+import { read } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { promisify } from 'node:util';
+import { SECOND } from '../clock.js';
+import { errors } from '../errors.js';
+import { toText, type BytePath } from '../filesystem/byte-path.js';
+import type { Stat } from '../filesystem/entry.js';
+import * as system from '../filesystem/system.js';
+import { formatTimestamp } from '../filesystem/timestamp.js';
+import { MAX_FILE_BYTES } from '../repository/layout.js';
+import { isUntouched, type TreeNode } from '../repository/node.js';
+import { GIB } from '../sizes.js';
+import { ContentSaver, type ReadMore, type SavedContent } from './content-saver.js';
+import { newNode, replacedMeanwhile, settlingTime } from './describe.js';
+import type { BackupRun } from './run.js';
+import { fromSource, UnreadableEntry } from './tally.js';
+
+const readAt = promisify(read);
+
+export interface FileSource {
+  directory: number;
+  name: BytePath;
+  path: BytePath;
+  follow: boolean;
+}
+
+/** Saves what worker threads do not finish alone: large files, files in flux, and streams. */
+export class FileSaver {
+  private readonly content: ContentSaver;
+
+  constructor(private readonly run: BackupRun) {
+    this.content = new ContentSaver(run);
+  }
+
+  /** A file that changes while it is read is read again. One that never holds still is kept, with a warning. */
+  saveFile({ directory, name, path, follow }: FileSource): Promise<TreeNode> {
+    return this.content.whenFree(async (save) => {
+      const fd = fromSource(() => system.openForReading(directory, name, follow));
+      try {
+        for (let attempt = 1; ; attempt++) {
+          const { node, heldStill } = await readOnce(fd, name, save);
+          if (heldStill) return node;
+          if (attempt < (node.size > GIB ? 2 : 3)) continue;
+          this.run.warnings.add(path, 'it kept changing while it was read, so its copy may be inconsistent');
+          return node;
+        }
+      } finally {
+        system.closeHandle(fd);
+      }
+    });
+  }
+
+  /** A stream that fails or is empty fails the whole backup: a cut dump must never look like a whole one. */
+  async saveStream(name: BytePath, data: AsyncIterable<Uint8Array>): Promise<TreeNode> {
+    const pieces = data[Symbol.asyncIterator]();
+    try {
+      const { content, size } = await this.content.whenFree((save) => save(streamReader(pieces, this.run.signal)));
+      if (size === 0) throw errors.stream_empty(toText(name));
+      return newNode(name, madeUpStat(size), [], content);
+    } finally {
+      // Not awaited: a producer that hangs would hold up the failure that we are reporting.
+      pieces.return?.().catch(() => undefined);
+    }
+  }
+}
+
+async function readOnce(
+  fd: number,
+  name: BytePath,
+  save: (read: ReadMore) => Promise<SavedContent>,
+): Promise<{ node: TreeNode; heldStill: boolean }> {
+  const before = fromSource(() => system.statHandle(fd));
+  if (before.type !== 'file') throw new UnreadableEntry(replacedMeanwhile());
+  if (before.size > MAX_FILE_BYTES) throw new UnreadableEntry('it is larger than the limit of 5 TiB');
+  const wait = settlingTime(before);
+  if (wait > 0) await sleep(wait);
+
+  const heldStill = (): boolean => isUntouched(before, fromSource(() => system.statHandle(fd)));
+  let position = 0;
+  const { content, size } = await save(async (into) => {
+    // A file that grows as fast as we read would never end.
+    if (position >= before.size && position > 0 && !heldStill()) return 0;
+    const { bytesRead } = await readAt(fd, into, 0, into.length, position).catch((error: unknown) => {
+      throw new UnreadableEntry(error);
+    });
+    position += bytesRead;
+    return bytesRead;
+  });
+  // With the times from before the read, a file that changed meanwhile is read again by the next backup.
+  const node = newNode(name, { ...before, size }, fromSource(() => system.readAttributes(fd)), content);
+  return { node, heldStill: heldStill() };
+}
+
+function streamReader(pieces: AsyncIterator<Uint8Array>, signal: AbortSignal): ReadMore {
+  let pending: Uint8Array = new Uint8Array();
+  return async (into) => {
+    while (pending.length === 0) {
+      const next = await unlessAborted(pieces.next(), signal);
+      if (next.done) return 0;
+      pending = next.value;
+    }
+    const taken = pending.subarray(0, into.length);
+    into.set(taken);
+    pending = pending.subarray(taken.length);
+    return taken.length;
+  };
+}
+
+function unlessAborted<T>(promise: Promise<T>, signal: AbortSignal): Promise<T> {
+  return new Promise((resolve, reject) => {
+    const listener = addAbortListener(signal, () => reject(signal.reason as Error));
+    void promise.then(resolve, reject).finally(() => listener[Symbol.dispose]());
+  });
+}
+
+function madeUpStat(size: number): Stat {
+  const now = Date.now();
+  const time = formatTimestamp(Math.floor(now / SECOND), (now % SECOND) * 1e6);
+  const owner = { uid: process.getuid?.() ?? 0, gid: process.getgid?.() ?? 0 };
+  // Private, since streams are mostly database dumps.
+  return { type: 'file', mode: 0o600, ...owner, size, links: 1, mtime: time, ctime: time, inode: 0n, deviceId: 0n, device: 0n };
+}

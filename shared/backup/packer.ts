@@ -1,0 +1,104 @@
+import { hasCode } from '../coded-error.js';
+import { errors } from '../errors.js';
+import type { BlobType } from '../repository/blob.js';
+import { BlobIndex } from '../repository/blob-index.js';
+import { idOf, keyOf, MAX_PACK_BYTES } from '../repository/layout.js';
+import { encodeHeader, headerEntryBytes, sealHeader, type HeaderEntry, type Pack } from '../repository/pack.js';
+import type { Repository } from '../repository/repository.js';
+import { MIB } from '../sizes.js';
+import { TaskGroup } from '../threads/task-group.js';
+import type { SealedBatch } from './sealer.js';
+
+/** Tree packs are smaller because readers download them whole. */
+const TARGET_BYTES: Record<BlobType, number> = { data: 16 * MIB, tree: 4 * MIB };
+const BUFFER_BYTES = 21 * MIB;
+const UPLOADS = 3;
+
+class OpenPack {
+  readonly blobs: HeaderEntry[] = [];
+  filled = 0;
+  headerBytes = 0;
+
+  constructor(public buffer: Buffer) {}
+
+  append(bytes: Uint8Array): void {
+    const end = this.filled + bytes.length;
+    if (end > this.buffer.length) this.buffer = Buffer.concat([this.buffer.subarray(0, this.filled)], end + MIB);
+    this.buffer.set(bytes, this.filled);
+    this.filled = end;
+  }
+}
+
+/** Gathers sealed blobs into packs and stores them. It holds its callers up while storage lags. */
+export class Packer {
+  /** The packs that are durably stored. */
+  readonly stored: Pack[] = [];
+  bytesStored = 0;
+  private readonly packed = new BlobIndex();
+  private readonly open = new Map<BlobType, OpenPack>();
+  private readonly spareBuffers: Buffer[] = [];
+  private readonly uploads = new TaskGroup(UPLOADS);
+  private turn: Promise<void> = Promise.resolve();
+
+  constructor(private readonly repository: Repository) {}
+
+  /** Once one call has failed, every later one does. */
+  add(batch: SealedBatch): Promise<void> {
+    return (this.turn = this.turn.then(() => this.append(batch)));
+  }
+
+  /** Resolves when everything added is durable. */
+  async finish(): Promise<void> {
+    await this.turn;
+    for (const type of [...this.open.keys()]) await this.close(type);
+    await this.uploads.finish();
+  }
+
+  /** After a failure: lets the uploads under way end, so that the next run can reuse them. */
+  settle(): Promise<void> {
+    return this.uploads.settle();
+  }
+
+  private async append({ blobs, bytes }: SealedBatch): Promise<void> {
+    let offset = 0;
+    for (const blob of blobs) {
+      const sealed = bytes.subarray(offset, (offset += blob.length));
+      if (this.packed.has(blob.type, blob.id)) continue;
+      this.packed.add('', { ...blob, offset: 0 });
+      const pack = this.packFor(blob.type);
+      pack.append(sealed);
+      pack.blobs.push(blob);
+      pack.headerBytes += headerEntryBytes(blob);
+      if (pack.filled + pack.headerBytes >= TARGET_BYTES[blob.type]) await this.close(blob.type);
+    }
+  }
+
+  private packFor(type: BlobType): OpenPack {
+    const pack = this.open.get(type) ?? new OpenPack(this.spareBuffers.pop() ?? Buffer.allocUnsafeSlow(BUFFER_BYTES));
+    this.open.set(type, pack);
+    return pack;
+  }
+
+  private close(type: BlobType): Promise<void> {
+    const pack = this.open.get(type)!;
+    this.open.delete(type);
+    return this.uploads.start(() => this.upload(pack));
+  }
+
+  private async upload(pack: OpenPack): Promise<void> {
+    const header = encodeHeader(pack.blobs);
+    pack.append(sealHeader(this.repository.cipher, header));
+    if (pack.filled > MAX_PACK_BYTES) throw errors.snapshot_too_large('a folder’s listing does not fit in a pack');
+    const bytes = pack.buffer.subarray(0, pack.filled);
+    const id = idOf(bytes);
+    try {
+      await this.repository.storage.create(keyOf('data', id), bytes);
+    } catch (error) {
+      // The name is the hash, so this is our own upload, whose first answer was lost.
+      if (!hasCode(error, 'object_exists')) throw error;
+    }
+    this.stored.push({ id, size: bytes.length, header });
+    this.bytesStored += bytes.length;
+    this.spareBuffers.push(pack.buffer);
+  }
+}

@@ -1,0 +1,267 @@
+import { errors } from '../errors.js';
+import { childPath, displayPath, ROOT, type BytePath } from '../filesystem/byte-path.js';
+import { identityOf, type Stat } from '../filesystem/entry.js';
+import type { Patterns } from '../filesystem/patterns.js';
+import * as system from '../filesystem/system.js';
+import type { SealedBlob } from '../repository/blob.js';
+import { confirmDamage } from '../repository/damage.js';
+import { MAX_DEPTH, MAX_TREE_BYTES, type Id } from '../repository/layout.js';
+import { encodeNode, type TreeNode } from '../repository/node.js';
+import { joinTree, slicesCovering, type TreeSlice } from '../repository/tree.js';
+import { holdsAnyLeaf } from '../browse/walk.js';
+import { mapInGroup } from '../threads/task-group.js';
+import { describeHandle, describeSpecial, newNode, replacedMeanwhile, reuseFile } from './describe.js';
+import { FileSaver } from './file-saver.js';
+import type { NamedEntry } from './plan.js';
+import type { BackupRun } from './run.js';
+import { BATCH_ENTRIES, type DeferredEntry, type ScanScope } from './scanner.js';
+import { plainSlots, type Slots } from './slots.js';
+import { countFailure, countNode, emptyTally, fromSource, UnreadableEntry } from './tally.js';
+import type { ScanResult } from './tasks.js';
+
+export interface WalkRules {
+  excludes: Patterns;
+  oneFileSystem: boolean;
+  allowEmpty: boolean;
+  /** The identities of directories that are recorded, but never entered. */
+  skipped: ReadonlySet<string>;
+  measureOnly: boolean;
+}
+
+/** A directory that is open and being saved. */
+interface Directory extends ScanScope {
+  depth: number;
+  deviceId: bigint;
+  /** Whether all its entries are wanted, or only the named ones. */
+  listed: boolean;
+  plan?: NamedEntry;
+  /** Set below a previous tree that turned out damaged: the stored copies of these trees may be too. */
+  storeTreesAnew: boolean;
+}
+
+/** Finished nodes, and how many entries other than directories they hold at any depth. */
+interface Saved<Nodes> {
+  nodes: Nodes;
+  leaves: number;
+}
+
+type Piece = string | DeferredEntry;
+
+/** Enough batches in flight to cover the time that each spends outside its thread. */
+const SLOTS_PER_THREAD = 4;
+const MIN_BATCH_ENTRIES = 32;
+const NOTHING: Saved<string> = { nodes: '', leaves: 0 };
+
+/** Walks the sources from the root down, and stores each directory's tree on the way back up. */
+export class Walker {
+  private readonly width: number;
+  /** A slot covers a batch and the large files in it, but never its subdirectories, which need slots too. */
+  private readonly slots: Slots;
+  private readonly files: FileSaver;
+
+  constructor(
+    private readonly run: BackupRun,
+    private readonly rules: WalkRules,
+  ) {
+    this.width = run.pool.size * SLOTS_PER_THREAD;
+    this.slots = plainSlots(this.width);
+    this.files = new FileSaver(run);
+  }
+
+  async saveRoot(plan: NamedEntry, previous: Id | undefined): Promise<Id> {
+    const open = (): Directory => {
+      const fd = system.openDirectoryPath(ROOT);
+      const { deviceId } = system.statHandle(fd);
+      return { ...this.scope(fd, ROOT, plan), depth: 0, deviceId, listed: plan.isSource, plan, storeTreesAnew: false };
+    };
+    return (await this.saveDirectory(open, previous)).nodes;
+  }
+
+  /** `open` is called only once there is a slot, which is what bounds the number of open directories. */
+  private async saveDirectory(open: () => Directory, previous: Id | undefined): Promise<Saved<Id>> {
+    let opened: Directory | undefined;
+    try {
+      const first = await this.slots.use(() => this.scanFirstBatch((opened = open()), previous));
+      const directory = opened!;
+      const saved = await mapInGroup(
+        [
+          () => this.saveSubdirectories(directory, first).then((batch) => [batch]),
+          () => this.saveNames(directory, first.remaining, first.previous, first.consumed),
+        ],
+        2,
+        (save) => save(),
+      );
+      const leaves = saved.flat().reduce((sum, batch) => sum + batch.leaves, 0);
+      const tree = await this.storeTree(directory, joinTree(saved.splice(0).flat().map((batch) => batch.nodes)));
+      if (leaves === 0 && directory.plan?.isSource) await this.refuseIfEmptied(directory, previous);
+      return { nodes: tree, leaves };
+    } catch (error) {
+      if (!(error instanceof UnreadableEntry)) this.run.stop(error);
+      throw error;
+    } finally {
+      if (opened) system.closeHandle(opened.fd);
+    }
+  }
+
+  private async scanFirstBatch(
+    directory: Directory,
+    previousId: Id | undefined,
+  ): Promise<Saved<Piece[]> & { remaining: BytePath[]; previous: TreeSlice[]; consumed: number }> {
+    this.run.signal.throwIfAborted();
+    const previous = previousId === undefined ? undefined : await this.fetchPrevious(previousId);
+    const input = { scope: scopeOf(directory), listed: directory.listed, previous };
+    const result = await this.run.pool.run('openDirectory', input, previous ? [previous.bytes] : []);
+    if ('unlistable' in result) {
+      throw new UnreadableEntry(Object.assign(new Error(result.unlistable), { code: result.vanished && 'ENOENT' }));
+    }
+    if (result.previousIsDamaged || (previousId !== undefined && !previous)) directory.storeTreesAnew = true;
+    const { remaining, consumed } = result;
+    return { ...(await this.finishScan(directory, result)), remaining, previous: result.previous, consumed };
+  }
+
+  /** Shares out the rest of a directory, in batches about as long as the one that just filled up. */
+  private async saveNames(directory: Directory, names: BytePath[], previous: TreeSlice[], fitted: number): Promise<Saved<Buffer>[]> {
+    const size = Math.min(Math.max(fitted, MIN_BATCH_ENTRIES), BATCH_ENTRIES);
+    const starts = Array.from({ length: Math.ceil(names.length / size) }, (_, batch) => batch * size);
+    const saved = await mapInGroup(starts, this.width, async (start) => {
+      const batch = names.slice(start, start + size);
+      const input = { scope: scopeOf(directory), names: batch, previous: slicesCovering(previous, batch) };
+      const [scanned, consumed] = await this.slots.use(async () => {
+        this.run.signal.throwIfAborted();
+        const result = await this.run.pool.run('scanBatch', input);
+        return [await this.finishScan(directory, result), result.consumed] as const;
+      });
+      const head = await this.saveSubdirectories(directory, scanned);
+      return [head, ...(await this.saveNames(directory, batch.slice(consumed), input.previous, consumed))];
+    });
+    return saved.flat();
+  }
+
+  /** The part of a batch that holds its slot, so that scanning cannot run far ahead of storage. */
+  private async finishScan(directory: Directory, { pieces, tally, sealed }: ScanResult): Promise<Saved<Piece[]>> {
+    await this.run.packer.add(sealed);
+    this.run.record(tally);
+    return this.saveDeferred(directory, { nodes: pieces, leaves: tally.leaves }, (entry) => entry.kind === 'file');
+  }
+
+  private async saveSubdirectories(directory: Directory, batch: Saved<Piece[]>): Promise<Saved<Buffer>> {
+    const { nodes, leaves } = await this.saveDeferred(directory, batch, () => true);
+    return { nodes: Buffer.from((nodes as string[]).filter((piece) => piece !== '').join(',')), leaves };
+  }
+
+  private async saveDeferred(directory: Directory, batch: Saved<Piece[]>, due: (entry: DeferredEntry) => boolean): Promise<Saved<Piece[]>> {
+    let { leaves } = batch;
+    const nodes = await mapInGroup(batch.nodes, this.width, async (piece) => {
+      if (typeof piece === 'string' || !due(piece)) return piece;
+      const saved = await this.saveEntry(directory, piece);
+      leaves += saved.leaves;
+      return saved.nodes;
+    });
+    return { nodes, leaves };
+  }
+
+  private async saveEntry(parent: Directory, entry: DeferredEntry): Promise<Saved<string>> {
+    const path = childPath(parent.path, entry.name);
+    const plan = parent.plan?.children.get(entry.name);
+    const tally = emptyTally();
+    try {
+      const { node, wasRead = false, leaves = 0 } = await this.describeEntry(parent, entry, path, plan);
+      countNode(tally, path, node, wasRead);
+      return { nodes: encodeNode(node), leaves: leaves + tally.leaves };
+    } catch (error) {
+      // A backup that lacks a whole source is no backup of it, and must not become the next one's baseline.
+      if (plan && error instanceof UnreadableEntry) throw errors.source_unreadable(displayPath(path), error.message);
+      countFailure(tally, path, error);
+      return NOTHING;
+    } finally {
+      this.run.record(tally);
+    }
+  }
+
+  private async describeEntry(
+    parent: Directory,
+    { kind, name, previous }: DeferredEntry,
+    path: BytePath,
+    plan: NamedEntry | undefined,
+  ): Promise<{ node: TreeNode; wasRead?: boolean; leaves?: number }> {
+    const { measureOnly } = this.rules;
+    if (plan?.stream) return { node: await this.files.saveStream(name, plan.stream), wasRead: true };
+    // A path that was asked for by name means what it leads to, even through symlinks.
+    const follow = plan !== undefined;
+    const source = { directory: parent.fd, name, path, follow };
+    if (kind === 'file') return { node: await this.files.saveFile(source), wasRead: true };
+
+    const stat = fromSource(() => system.withHandle(system.openHandle(parent.fd, name, follow), system.statHandle));
+    if (stat.type === 'dir') return this.describeDirectory(parent, name, stat, previous?.subtree, plan);
+    if (stat.type !== 'file') return { node: fromSource(() => describeSpecial(parent.fd, name, follow)) };
+    const unread = measureOnly ? newNode(name, stat, []) : reuseFile(stat, previous, this.run.reader.inventory.index);
+    return unread ? { node: unread } : { node: await this.files.saveFile(source), wasRead: true };
+  }
+
+  private async describeDirectory(
+    parent: Directory,
+    name: BytePath,
+    stat: Stat,
+    previous: Id | undefined,
+    plan: NamedEntry | undefined,
+  ): Promise<{ node: TreeNode; leaves: number }> {
+    if (parent.depth >= MAX_DEPTH) throw new UnreadableEntry(`it is more than ${MAX_DEPTH} folders deep`);
+    const path = childPath(parent.path, name);
+    const follow = plan !== undefined;
+    const reached = parent.listed && !(follow && this.rules.excludes.matches(path)) && this.staysInScope(parent, stat);
+    const wanted = plan?.isSource === true || reached;
+    let node: TreeNode | undefined;
+    const open = (): Directory => {
+      // Only opening it as a directory sets off an automount, which is for those we mean to enter.
+      const fd = (wanted || follow ? system.openDirectory : system.openHandle)(parent.fd, name, follow);
+      try {
+        node = describeHandle(name, fd);
+        if (node.type !== 'dir') throw replacedMeanwhile();
+        const isVirtual = node.deviceId !== parent.deviceId && system.isOnVirtualFileSystem(fd);
+        const listed = wanted && !isVirtual && !this.rules.skipped.has(identityOf(node));
+        if (plan?.isSource && !listed) throw new Error('it is a virtual file system, or the backup’s own storage');
+        return { ...parent, ...this.scope(fd, path, plan), depth: parent.depth + 1, deviceId: node.deviceId, listed, plan };
+      } catch (error) {
+        system.closeHandle(fd);
+        throw error;
+      }
+    };
+    const { nodes: subtree, leaves } = await this.saveDirectory(() => fromSource(open), previous);
+    return { node: { ...node!, subtree }, leaves };
+  }
+
+  private staysInScope(parent: Directory, stat: Stat): boolean {
+    return !this.rules.oneFileSystem || stat.deviceId === parent.deviceId;
+  }
+
+  private scope(fd: number, path: BytePath, plan: NamedEntry | undefined): ScanScope {
+    return { fd, path, named: new Set(plan?.children.keys()), measureOnly: this.rules.measureOnly };
+  }
+
+  private async fetchPrevious(id: Id): Promise<SealedBlob | undefined> {
+    try {
+      return await this.run.reader.fetchTree(id);
+    } catch (error) {
+      await confirmDamage(this.run.reader.repository, error);
+      return undefined;
+    }
+  }
+
+  private async storeTree(directory: Directory, tree: Buffer): Promise<Id> {
+    if (this.rules.measureOnly) return '';
+    if (tree.length > MAX_TREE_BYTES) throw new UnreadableEntry('its listing is larger than the limit of 1 GiB');
+    const { id, sealed } = await this.run.pool.run('sealTree', { tree, evenIfStored: directory.storeTreesAnew }, [tree]);
+    await this.run.packer.add(sealed);
+    return id;
+  }
+
+  /** An empty folder where there were files is far more often a share that is not mounted than the truth. */
+  private async refuseIfEmptied(directory: Directory, previous: Id | undefined): Promise<void> {
+    if (this.rules.allowEmpty || previous === undefined) return;
+    if (await holdsAnyLeaf(this.run.reader, previous)) throw errors.source_empty(displayPath(directory.path));
+  }
+}
+
+function scopeOf({ fd, path, named, measureOnly }: Directory): ScanScope {
+  return { fd, path, named, measureOnly };
+}

@@ -1,0 +1,75 @@
+import { errors } from '../errors.js';
+import { childPath, displayPath, namesIn, ROOT, type BytePath } from '../filesystem/byte-path.js';
+import { messageOf } from '../coded-error.js';
+import type { BlobReader } from '../repository/blob-reader.js';
+import { confirmDamage } from '../repository/damage.js';
+import { MAX_DEPTH, type Id } from '../repository/layout.js';
+import type { TreeNode } from '../repository/node.js';
+import { nodeFinder, nodesIn } from '../repository/tree.js';
+
+export interface WalkedEntry {
+  path: BytePath;
+  node: TreeNode;
+  /** 0 for the entries of the tree where the walk began. */
+  depth: number;
+}
+
+export interface WalkOptions {
+  /** The path of the tree where the walk begins. */
+  from?: BytePath;
+  /** Asked of each directory, after it has been yielded. */
+  enter?: (entry: WalkedEntry) => boolean;
+  /** With this, a directory that cannot be read is reported and passed over instead of thrown. */
+  onDamage?: (path: BytePath, error: unknown) => void;
+}
+
+interface Level {
+  path: BytePath;
+  tree: Id;
+  nodes?: Iterator<TreeNode, undefined>;
+}
+
+/** Every entry below a tree, each directory before its contents, in name order. */
+export async function* walkTree(reader: BlobReader, tree: Id, options: WalkOptions = {}): AsyncGenerator<WalkedEntry> {
+  // A stack of our own: nested generators would cost each entry as many steps as it is deep.
+  const levels: Level[] = [{ path: options.from ?? ROOT, tree }];
+  for (let level = levels.at(-1); level; level = levels.at(-1)) {
+    let node: TreeNode | undefined;
+    try {
+      if (levels.length > MAX_DEPTH + 1) throw errors.data_damaged('The snapshot', `it is over ${MAX_DEPTH} folders deep`);
+      level.nodes ??= nodesIn(await reader.readTree(level.tree));
+      node = level.nodes.next().value;
+    } catch (error) {
+      await confirmDamage(reader.repository, error);
+      if (!options.onDamage) throw errors.entry_unreadable(displayPath(level.path), messageOf(error));
+      options.onDamage(level.path, error);
+    }
+    if (!node) {
+      levels.pop();
+      continue;
+    }
+    const entry = { path: childPath(level.path, node.name), node, depth: levels.length - 1 };
+    yield entry;
+    if (node.subtree !== undefined && (options.enter?.(entry) ?? true)) levels.push({ path: entry.path, tree: node.subtree });
+  }
+}
+
+/** The node at `path`. The root has none, so it is given as its tree alone. */
+export async function findEntry(reader: BlobReader, tree: Id, path: BytePath): Promise<{ node?: TreeNode; tree?: Id }> {
+  let found: { node?: TreeNode; tree?: Id } = { tree };
+  for (const name of namesIn(path)) {
+    const node = found.tree === undefined ? undefined : nodeFinder(await reader.readTree(found.tree))(name);
+    if (!node) throw errors.path_missing(displayPath(path));
+    found = { node, tree: node.subtree };
+  }
+  return found;
+}
+
+/** Whether there is anything but directories below a tree. Where damage hides the answer, it is yes. */
+export async function holdsAnyLeaf(reader: BlobReader, tree: Id): Promise<boolean> {
+  let damaged = false;
+  for await (const { node } of walkTree(reader, tree, { onDamage: () => (damaged = true) })) {
+    if (node.type !== 'dir') return true;
+  }
+  return damaged;
+}

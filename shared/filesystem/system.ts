@@ -1,0 +1,9 @@
+/**
+ * The file system calls that Node lacks, and the only door to code that is Linux-only.
+ * Entries are reached by name from an open directory, never by path, so depth has no limit and
+ * swapping a folder for a symlink cannot redirect us.
+ */
+export * from './linux/accounts.js';
+export * from './linux/entries.js';
+export * from './linux/metadata.js';
+export * from './linux/stat.js';

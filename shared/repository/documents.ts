@@ -1,0 +1,67 @@
+import { createRequire } from 'node:module';
+import type * as Zstd from 'zstd-napi';
+import { hasCode, messageOf } from '../coded-error.js';
+import { errors } from '../errors.js';
+import { idOf, keyOf, shortId, type Id } from './layout.js';
+import type { Repository } from './repository.js';
+
+// Indexes, snapshots and locks are JSON documents, each encrypted as a file of its own.
+
+const zstd = createRequire(import.meta.url)('zstd-napi') as typeof Zstd;
+
+export type DocumentKind = 'index' | 'snapshots' | 'locks';
+
+export interface SealedDocument {
+  id: Id;
+  sealed: Buffer;
+}
+
+const COMPRESSED_MARK = 2;
+const NAMES: Record<DocumentKind, string> = { index: 'Index', snapshots: 'Snapshot', locks: 'Lock' };
+
+/** How many documents are read from storage at once. */
+export const DOCUMENT_READS = 16;
+
+export function sealDocument(repository: Repository, document: unknown): SealedDocument {
+  const json = Buffer.from(JSON.stringify(document));
+  const plain = repository.version === 1 ? json : Buffer.concat([Buffer.of(COMPRESSED_MARK), zstd.compress(json)]);
+  const sealed = repository.cipher.encrypt(plain);
+  if (!unseal(repository, sealed).equals(json)) throw errors.memory_fault();
+  return { id: idOf(sealed), sealed };
+}
+
+/** A name is a hash, so a file that is already there is this very document. */
+export async function storeDocument(
+  repository: Repository,
+  kind: DocumentKind,
+  { id, sealed }: SealedDocument,
+): Promise<void> {
+  try {
+    await repository.storage.create(keyOf(kind, id), sealed);
+  } catch (error) {
+    if (!hasCode(error, 'object_exists')) throw error;
+  }
+}
+
+/** Whatever `parse` throws is reported as damage to the document. */
+export async function readDocument<T>(
+  repository: Repository,
+  kind: DocumentKind,
+  id: Id,
+  parse: (json: unknown) => T,
+): Promise<T> {
+  const cache = kind === 'locks' ? undefined : repository.cache;
+  const sealed = await (cache ? cache.read(kind, id) : repository.storage.read(keyOf(kind, id)));
+  try {
+    if (idOf(sealed) !== id) throw new Error('its content does not match its name');
+    return parse(JSON.parse(unseal(repository, sealed).toString()));
+  } catch (error) {
+    throw errors.data_damaged(`${NAMES[kind]} ${shortId(id)}`, messageOf(error));
+  }
+}
+
+function unseal(repository: Repository, sealed: Buffer): Buffer {
+  const plain = repository.cipher.decrypt(sealed);
+  if (!plain) throw new Error('it fails authentication');
+  return plain[0] === COMPRESSED_MARK ? zstd.decompress(plain.subarray(1)) : plain;
+}

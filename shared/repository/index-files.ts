@@ -1,0 +1,60 @@
+import { hasPlausibleSize, type BlobType, type PackedBlob } from './blob.js';
+import { readDocument, sealDocument, storeDocument } from './documents.js';
+import { isId, type Id } from './layout.js';
+import { blobsIn, type Pack } from './pack.js';
+import type { Repository } from './repository.js';
+
+export interface IndexedPack {
+  id: Id;
+  blobs: PackedBlob[];
+}
+
+interface StoredPack {
+  id: Id;
+  blobs: { id: Id; type: BlobType; offset: number; length: number; uncompressed_length?: number }[];
+}
+
+/** Keeps a file's JSON under the format's 8 MiB. */
+const BLOBS_PER_FILE = 25_000;
+
+/** Adds packs, which must already be in storage, to the repository's index. */
+export async function writeIndex(repository: Repository, packs: Pack[]): Promise<void> {
+  let waiting: StoredPack[] = [];
+  let blobCount = 0;
+  for (const pack of packs) {
+    const blobs = blobsIn(pack).map(({ id, type, offset, length, uncompressedLength }) => ({
+      id,
+      type,
+      offset,
+      length,
+      uncompressed_length: uncompressedLength || undefined,
+    }));
+    waiting.push({ id: pack.id, blobs });
+    blobCount += blobs.length;
+    if (blobCount >= BLOBS_PER_FILE || pack === packs.at(-1)) {
+      await storeDocument(repository, 'index', sealDocument(repository, { packs: waiting }));
+      waiting = [];
+      blobCount = 0;
+    }
+  }
+}
+
+export function readIndexFile(repository: Repository, id: Id): Promise<IndexedPack[]> {
+  return readDocument(repository, 'index', id, (json) =>
+    ((json as { packs: StoredPack[] | null }).packs ?? []).map(parsePack),
+  );
+}
+
+function parsePack(pack: StoredPack): IndexedPack {
+  const blobs = pack.blobs.map(({ id, type, offset, length, uncompressed_length }) => ({
+    id,
+    type,
+    offset,
+    length,
+    uncompressedLength: uncompressed_length ?? 0,
+  }));
+  if (!isId(pack.id) || !blobs.every((blob) => isId(blob.id) && hasPlausibleSize(blob))) {
+    throw new Error('it has a malformed entry');
+  }
+  return { id: pack.id, blobs };
+}

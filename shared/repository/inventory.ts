@@ -1,0 +1,103 @@
+import pLimit from 'p-limit';
+import { messageOf } from '../coded-error.js';
+import { errors } from '../errors.js';
+import { BlobIndex } from './blob-index.js';
+import { confirmDamage } from './damage.js';
+import { DOCUMENT_READS } from './documents.js';
+import { readIndexFile, type IndexedPack } from './index-files.js';
+import { keyOf, listFiles, shortId, type Id } from './layout.js';
+import { blobsIn, packSize, readPack, type Pack } from './pack.js';
+import type { Repository } from './repository.js';
+
+/** What storage really holds: the index files, held against a listing of the packs. */
+export interface Inventory {
+  /** Only blobs that are there, so nothing is ever deduplicated against a pack that has gone. */
+  index: BlobIndex;
+  packSizes: Map<Id, number>;
+  /** Packs that no index lists, as an interrupted run leaves. Their blobs are in `index`. */
+  unindexed: Pack[];
+  /** Packs that no index lists and that cannot be read. */
+  strays: Id[];
+  /** Indexed packs that are missing or have the wrong size. */
+  lostPacks: Map<Id, 'missing' | 'resized'>;
+  damagedIndexes: string[];
+}
+
+export interface InventoryOptions {
+  /** For reading: also offer the blobs that lie within what is left of a resized pack. */
+  salvage?: boolean;
+  /** Leave unindexed packs alone, because the run that wrote them may still be going. */
+  indexedOnly?: boolean;
+  onIndexedPack?: (pack: IndexedPack) => void;
+}
+
+/** Large index files are parsed one at a time anyway; more reads in flight would only hold memory. */
+const INDEX_READS = 8;
+
+/** Read the snapshots first: a snapshot that is written afterwards may need packs that this misses. */
+export async function takeInventory(repository: Repository, options: InventoryOptions = {}): Promise<Inventory> {
+  const { storage, cache } = repository;
+  // In this order, since a pack is stored before its index.
+  const indexFiles = await listFiles(storage, 'index');
+  const packSizes = await listFiles(storage, 'data');
+  const inventory: Inventory = {
+    index: new BlobIndex(),
+    packSizes,
+    unindexed: [],
+    strays: [],
+    lostPacks: new Map(),
+    damagedIndexes: [],
+  };
+
+  const indexed = new Set<Id>();
+  await pLimit(INDEX_READS).map(indexFiles.keys(), async (id) => {
+    try {
+      for (const pack of await readIndexFile(repository, id)) {
+        if (indexed.has(pack.id)) continue;
+        if (addIndexedPack(inventory, pack, options)) indexed.add(pack.id);
+      }
+    } catch (error) {
+      await confirmDamage(repository, error);
+      inventory.damagedIndexes.push(messageOf(error));
+    }
+  });
+  for (const id of indexed) inventory.lostPacks.delete(id);
+
+  if (!options.indexedOnly) {
+    const unindexed = [...packSizes].filter(([id]) => !indexed.has(id));
+    await pLimit(DOCUMENT_READS).map(unindexed, ([id, size]) => addUnindexedPack(repository, inventory, id, size));
+  }
+  await Promise.all([cache?.keepOnly('index', indexFiles), cache?.keepOnly('data', packSizes)]);
+  return inventory;
+}
+
+/** Returns whether the pack is in storage just as the index describes it. */
+function addIndexedPack(inventory: Inventory, pack: IndexedPack, options: InventoryOptions): boolean {
+  const size = inventory.packSizes.get(pack.id);
+  const whole = size === packSize(pack.blobs);
+  if (whole) options.onIndexedPack?.(pack);
+  else inventory.lostPacks.set(pack.id, size === undefined ? 'missing' : 'resized');
+  if (size !== undefined && (whole || options.salvage)) {
+    for (const blob of pack.blobs) {
+      if (blob.offset + blob.length <= size) inventory.index.add(pack.id, blob);
+    }
+  }
+  return whole;
+}
+
+async function addUnindexedPack(repository: Repository, inventory: Inventory, id: Id, size: number): Promise<void> {
+  try {
+    const pack = await readPack(repository.cipher, id, size, (range) => repository.storage.read(keyOf('data', id), range));
+    const blobs = blobsIn(pack);
+    // Version 2 forbids it, and indexing one would spoil the repository for restic.
+    if (repository.version > 1 && blobs.some((blob) => blob.type !== blobs[0]!.type)) {
+      throw errors.data_damaged(`Pack ${shortId(id)}`, 'it mixes trees and data');
+    }
+    for (const blob of blobs) inventory.index.add(id, blob);
+    // Early restic versions spread one pack's entries over several index files. Its header settles it.
+    if (!inventory.lostPacks.delete(id)) inventory.unindexed.push(pack);
+  } catch (error) {
+    await confirmDamage(repository, error);
+    if (!inventory.lostPacks.has(id)) inventory.strays.push(id);
+  }
+}

@@ -1,0 +1,127 @@
+import { hostname } from 'node:os';
+import { MINUTE } from '../clock.js';
+import { hasCode } from '../coded-error.js';
+import { errors } from '../errors.js';
+import { printable } from '../filesystem/byte-path.js';
+import { readDocument, sealDocument, storeDocument } from './documents.js';
+import { keyOf, listFiles, type Id } from './layout.js';
+import type { Repository } from './repository.js';
+
+// restic's own intervals, since the two tools read each other's locks.
+const REFRESH_EVERY = 5 * MINUTE;
+const STALE_AFTER = 30 * MINUTE;
+
+interface StoredLock {
+  time: string;
+  exclusive: boolean;
+  hostname: string;
+  pid: number;
+}
+
+/** A shared lock in restic's form: backups and restores go on side by side, and a prune is kept out. */
+export class SharedLock {
+  /** Whether no other live process held a lock when this one was taken. */
+  alone = true;
+  private lapsed = false;
+  private renewal: Promise<void> = Promise.resolve();
+  private readonly timer = setInterval(() => void this.renew().catch(() => undefined), REFRESH_EVERY).unref();
+
+  private constructor(
+    private readonly repository: Repository,
+    private id: Id,
+  ) {}
+
+  /** Writes first and looks second, so that of two racing processes at least one sees the other. */
+  static async take(repository: Repository): Promise<SharedLock> {
+    const lock = new SharedLock(repository, await writeLock(repository));
+    try {
+      for (const id of (await listFiles(repository.storage, 'locks')).keys()) {
+        if (id !== lock.id) await lock.yieldTo(id);
+      }
+      return lock;
+    } catch (error) {
+      await lock.release();
+      throw error;
+    }
+  }
+
+  /** Throws unless the lock has stood unbroken, however long this machine slept. */
+  async confirm(): Promise<void> {
+    await this.renew();
+    if (this.lapsed) throw errors.lock_lapsed();
+  }
+
+  async release(): Promise<void> {
+    clearInterval(this.timer);
+    await this.renewal;
+    // A lock that stays behind goes stale, so failing here would only hide the run's own result.
+    await this.remove(this.id).catch(() => undefined);
+  }
+
+  /** Nobody prunes without first removing our file. So if the old one outlives the new one's birth, nobody did. */
+  private renew(): Promise<void> {
+    const renewed = this.renewal.then(async () => {
+      const next = await writeLock(this.repository);
+      const previous = this.id;
+      if (!(await listFiles(this.repository.storage, 'locks')).has(previous)) this.lapsed = true;
+      this.id = next;
+      await this.remove(previous);
+    });
+    this.renewal = renewed.catch(() => undefined);
+    return renewed;
+  }
+
+  private async yieldTo(id: Id): Promise<void> {
+    const other = await readDocument(this.repository, 'locks', id, (json) => json as StoredLock).catch((error) => {
+      if (hasCode(error, 'object_missing')) return 'replaced' as const;
+      throw error;
+    });
+    if (other === 'replaced') {
+      // Its holder has either finished or renewed it under a name that we have not seen.
+      for (const newer of (await listFiles(this.repository.storage, 'locks')).keys()) {
+        if (newer !== this.id) await this.yieldTo(newer);
+      }
+    } else if (other.hostname === hostname() && !isRunning(other.pid)) {
+      await this.remove(id);
+    } else if (Date.now() - Date.parse(other.time) > STALE_AFTER) {
+      // A shared one is not in our way, and its holder may only be asleep.
+      if (other.exclusive) await this.remove(id);
+    } else if (other.exclusive) {
+      throw errors.repository_locked(printable(`process ${other.pid} on ${other.hostname} (seen at ${other.time})`));
+    } else {
+      this.alone = false;
+    }
+  }
+
+  private remove(id: Id): Promise<void> {
+    return this.repository.storage.remove(keyOf('locks', id));
+  }
+}
+
+/** Keeps a prune away while `read` runs. A repository that cannot be written is read without a lock. */
+export async function withReadLock<T>(repository: Repository, read: () => Promise<T>): Promise<T> {
+  if (repository.managed) return read();
+  const lock = await SharedLock.take(repository).catch((error) => {
+    if (!hasCode(error, 'storage_denied', 'storage_full', 'data_damaged')) throw error;
+  });
+  try {
+    return await read();
+  } finally {
+    await lock?.release();
+  }
+}
+
+async function writeLock(repository: Repository): Promise<Id> {
+  const lock: StoredLock = { time: new Date().toISOString(), exclusive: false, hostname: hostname(), pid: process.pid };
+  const document = sealDocument(repository, lock);
+  await storeDocument(repository, 'locks', document);
+  return document.id;
+}
+
+function isRunning(pid: number): boolean {
+  try {
+    return process.kill(pid, 0);
+  } catch (error) {
+    return !hasCode(error, 'ESRCH');
+  }
+}

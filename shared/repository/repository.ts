@@ -1,0 +1,106 @@
+import { hkdfSync, randomBytes } from 'node:crypto';
+import { join } from 'node:path';
+import { hasCode } from '../coded-error.js';
+import { errors } from '../errors.js';
+import type { Storage } from '../storage/storage.js';
+import { Cache } from './cache.js';
+import { Cipher, KEY_BYTES } from './cipher.js';
+import { openKey, RANDOM_PASSWORD_COST, sealKey, TYPED_PASSWORD_COST } from './keys.js';
+import { CONFIG_KEY, idOf, isId, keyOf, listFiles, shortId, type Id } from './layout.js';
+import { randomChunkerPolynomial } from './polynomial.js';
+
+export interface Repository {
+  readonly id: Id;
+  /** Version 1 has no compression. */
+  readonly version: 1 | 2;
+  /** Whether a coordinator owns it. Then leases take the place of lock files. */
+  readonly managed: boolean;
+  readonly storage: Storage;
+  readonly key: Uint8Array;
+  readonly cipher: Cipher;
+  readonly cache?: Cache;
+}
+
+interface Config {
+  version: number;
+  id: Id;
+  chunker_polynomial: string;
+  /** Our own field, which restic passes over. */
+  bkp_managed?: true;
+}
+
+/** A managed repository's password must be random, since its key is made from it. */
+export async function initRepository(
+  storage: Storage,
+  password: string,
+  { managed = false }: { managed?: boolean } = {},
+): Promise<Repository> {
+  if (password === '') throw errors.password_empty();
+  const taken = (await readConfig(storage)) ?? (!managed && (await listFiles(storage, 'keys')).size > 0);
+  if (taken) throw errors.repository_exists(storage.location);
+
+  // Coordinators may race or crash here, in storage that deletes nothing. With a derived key,
+  // every key file that they leave behind opens whichever config won.
+  const key = managed
+    ? Buffer.from(hkdfSync('sha256', password, '', 'bkp repository key', KEY_BYTES))
+    : randomBytes(KEY_BYTES);
+  const keyFile = await sealKey(key, password, managed ? RANDOM_PASSWORD_COST : TYPED_PASSWORD_COST);
+  const keyFileKey = keyOf('keys', idOf(keyFile));
+  const config: Config = {
+    version: 2,
+    id: randomBytes(32).toString('hex'),
+    chunker_polynomial: randomChunkerPolynomial(),
+    bkp_managed: managed || undefined,
+  };
+  await storage.create(keyFileKey, keyFile);
+  try {
+    await storage.create(CONFIG_KEY, new Cipher(key).encrypt(Buffer.from(JSON.stringify(config))));
+  } catch (error) {
+    if (!hasCode(error, 'object_exists')) throw error;
+    if (!managed) await storage.remove(keyFileKey);
+    throw errors.repository_exists(storage.location);
+  }
+  return assemble(storage, key, config);
+}
+
+/** With `cacheDir`, indexes, snapshots and trees are downloaded only once. */
+export async function openRepository(
+  storage: Storage,
+  password: string,
+  { cacheDir }: { cacheDir?: string } = {},
+): Promise<Repository> {
+  const [sealedConfig, keyFiles] = await Promise.all([readConfig(storage), listFiles(storage, 'keys')]);
+  if (!sealedConfig) throw errors.repository_missing(storage.location);
+
+  let failure = keyFiles.size > 0 ? errors.password_wrong() : errors.data_damaged('The repository', 'it has no key file');
+  for (const id of keyFiles.keys()) {
+    const keyFile = await storage.read(keyOf('keys', id));
+    if (idOf(keyFile) !== id) {
+      failure = errors.data_damaged(`Key file ${shortId(id)}`, 'its content does not match its name');
+      continue;
+    }
+    const key = await openKey(keyFile, password);
+    if (!key) continue;
+    const config = new Cipher(key).decrypt(sealedConfig);
+    if (config) return assemble(storage, key, JSON.parse(config.toString()) as Config, cacheDir);
+    failure = errors.data_damaged('The repository’s config', 'it fails authentication');
+  }
+  throw failure;
+}
+
+async function readConfig(storage: Storage): Promise<Buffer | undefined> {
+  try {
+    return await storage.read(CONFIG_KEY);
+  } catch (error) {
+    if (hasCode(error, 'object_missing')) return undefined;
+    throw error;
+  }
+}
+
+function assemble(storage: Storage, key: Uint8Array, config: Config, cacheDir?: string): Repository {
+  const { version, id } = config;
+  if (version !== 1 && version !== 2) throw errors.repository_version(String(version));
+  if (!isId(id)) throw errors.data_damaged('The repository’s config', 'its id is malformed');
+  const cache = cacheDir === undefined ? undefined : new Cache(join(cacheDir, id), storage);
+  return { id, version, managed: config.bkp_managed === true, storage, key, cipher: new Cipher(key), cache };
+}

@@ -1,0 +1,112 @@
+import { messageOf } from '../coded-error.js';
+import { errors } from '../errors.js';
+import type { BytePath } from '../filesystem/byte-path.js';
+import { KIB, MIB } from '../sizes.js';
+import { decodeNode, type TreeNode } from './node.js';
+
+// A tree is `{"nodes":[…]}`, in name order. One can be hundreds of megabytes, so it stays as bytes,
+// and is written and parsed in slices: runs of whole nodes with commas between them.
+
+const OPENING = Buffer.from('{"nodes":[');
+const CLOSING = Buffer.from(']}\n');
+const EMPTY_IN_EARLY_RESTIC = Buffer.from('{"nodes":null}\n');
+const COMMA = Buffer.from(',');
+
+export const SLICE_BYTES = 256 * KIB;
+/** A node is parsed as one string, and this is nearly the longest. It holds a file of `MAX_FILE_BYTES`. */
+const MAX_NODE_BYTES = 480 * MIB;
+
+const SEAM = '},{"name":"';
+/** Extended attributes have seams too, but no `type`. A quote inside a string is always escaped. */
+const NODE_START = /^\{"name":("(?:[^"\\]|\\.)*"),"type":/;
+const NODE_START_BYTES = 8 * KIB;
+const LONG_INTEGER = /("(?:inode|device_id|device)":\s*)(\d{16,})/g;
+
+export interface TreeSlice {
+  bytes: Uint8Array;
+  /** Empty for a tree's first slice. */
+  firstName: BytePath;
+}
+
+/** The result has memory of its own, so it can be handed to another thread. */
+export function joinTree(slices: Uint8Array[]): Buffer {
+  const nodes = slices.filter((slice) => slice.length > 0).flatMap((slice) => [COMMA, slice]);
+  const parts = [OPENING, ...nodes.slice(1), CLOSING];
+  const tree = Buffer.allocUnsafeSlow(parts.reduce((length, part) => length + part.length, 0));
+  let filled = 0;
+  for (const part of parts) {
+    tree.set(part, filled);
+    filled += part.length;
+  }
+  return tree;
+}
+
+export function sliceTree(tree: Buffer): TreeSlice[] {
+  if (tree.equals(EMPTY_IN_EARLY_RESTIC)) return [];
+  const end = tree.lastIndexOf(']}');
+  if (!OPENING.equals(tree.subarray(0, OPENING.length)) || end < 0 || tree.length - end > CLOSING.length) {
+    throw damaged('it is not a list of nodes');
+  }
+  const slices: TreeSlice[] = [];
+  let start = OPENING.length;
+  let firstName = '' as BytePath;
+  for (let seam = tree.indexOf(SEAM, start + SLICE_BYTES); seam >= 0; ) {
+    const name = nameAt(tree, seam + 2);
+    if (name !== undefined) {
+      slices.push({ bytes: tree.subarray(start, seam + 1), firstName });
+      start = seam + 2;
+      firstName = name;
+    }
+    seam = tree.indexOf(SEAM, name === undefined ? seam + 1 : start + SLICE_BYTES);
+  }
+  slices.push({ bytes: tree.subarray(start, end), firstName });
+  return slices;
+}
+
+/** The slices that could hold any of `names`, which are in order. */
+export function slicesCovering(slices: TreeSlice[], names: BytePath[]): TreeSlice[] {
+  const first = slices.findLastIndex((slice) => slice.firstName <= names[0]!);
+  const last = slices.findLastIndex((slice) => slice.firstName <= names.at(-1)!);
+  return slices.slice(Math.max(first, 0), last + 1);
+}
+
+export function* nodesIn(slices: TreeSlice[]): Generator<TreeNode, undefined> {
+  let previous = '';
+  for (const slice of slices) {
+    for (const node of parseSlice(slice.bytes)) {
+      if (node.name <= previous) throw damaged('its names are repeated or out of order');
+      previous = node.name;
+      yield node;
+    }
+  }
+}
+
+/** Finds nodes by name, for names that are asked in rising order. */
+export function nodeFinder(slices: TreeSlice[]): (name: BytePath) => TreeNode | undefined {
+  const nodes = nodesIn(slices);
+  let current = nodes.next().value;
+  return (name) => {
+    while (current && current.name < name) current = nodes.next().value;
+    return current?.name === name ? current : undefined;
+  };
+}
+
+function nameAt(tree: Buffer, offset: number): BytePath | undefined {
+  const quoted = NODE_START.exec(tree.toString('utf8', offset, offset + NODE_START_BYTES))?.[1];
+  if (quoted === undefined) return undefined;
+  return parseSlice(Buffer.from(`{"name":${quoted},"type":"fifo"}`))[0]?.name;
+}
+
+function parseSlice(bytes: Uint8Array): TreeNode[] {
+  try {
+    if (bytes.length > MAX_NODE_BYTES + SLICE_BYTES) throw new Error('it has an entry of impossible size');
+    const json = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString();
+    return (JSON.parse(`[${json.replace(LONG_INTEGER, '$1"$2"')}]`) as Record<string, unknown>[]).map(decodeNode);
+  } catch (error) {
+    throw damaged(error instanceof SyntaxError ? 'it is not valid JSON' : messageOf(error));
+  }
+}
+
+function damaged(cause: string): Error {
+  return errors.data_damaged('The folder’s listing', cause);
+}

@@ -1,0 +1,117 @@
+import { ftruncateSync } from 'node:fs';
+import { hasCode, messageOf } from '../coded-error.js';
+import type { BytePath } from '../filesystem/byte-path.js';
+import * as system from '../filesystem/system.js';
+import { openBlob, reusableBuffer } from '../repository/blob.js';
+import { fetchedBlob, type FetchedBlobs } from '../repository/blob-reader.js';
+import { Cipher } from '../repository/cipher.js';
+import type { Id } from '../repository/layout.js';
+import { haveSameMetadata } from '../repository/node.js';
+import { MIB } from '../sizes.js';
+import { holdsExtent, lengthOf, writeAll, writeSparsely, type Extent } from './file-content.js';
+import { applyMetadata, IS_ROOT } from './metadata.js';
+import { place, type Placement } from './placement.js';
+
+export interface PlannedEntry extends Placement {
+  extents: Extent[];
+}
+
+/** What is in the target under an entry's name. */
+export type Finding = 'absent' | 'same' | 'same content' | 'differs';
+
+export interface Outcome {
+  warnings?: string[];
+  error?: string;
+  diskFull?: boolean;
+}
+
+type Blobs = FetchedBlobs['blobs'];
+
+export type RestoreTasks = {
+  inspect(entries: PlannedEntry[]): Finding[];
+  writeEntries(input: { entries: PlannedEntry[]; blobs: Blobs }): Outcome[];
+  /** The extents that a file left by an interrupted restore still lacks. */
+  findGaps(input: { fd: number; extents: Extent[] }): Extent[];
+  writeExtents(input: { fd: number; extents: Extent[]; blobs: Blobs; intoHole: boolean }): Outcome;
+};
+
+export function failure(error: unknown): Outcome {
+  return { error: messageOf(error), diskFull: hasCode(error, 'ENOSPC', 'EDQUOT') };
+}
+
+/** The work that a restore gives to worker threads. */
+export function createTasks({ key, rootTree }: { key: Uint8Array; rootTree: Id }): RestoreTasks {
+  const cipher = new Cipher(key);
+  const space = reusableBuffer(8 * MIB);
+
+  /** Returns whether the last byte was written, and so whether the file has its full length. */
+  function write(fd: number, extents: Extent[], blobs: Blobs, intoHole: boolean): boolean {
+    let last: Buffer | undefined;
+    for (const { id, offset, length } of extents) {
+      last = openBlob(cipher, fetchedBlob(blobs, id), space);
+      if (last.length !== length) throw new Error('Its data has another length than the index states.');
+      (intoHole ? writeSparsely : writeAll)(fd, last, offset);
+    }
+    return last?.at(-1) !== 0;
+  }
+
+  function make({ directory, node, extents }: PlannedEntry, partial: BytePath, blobs: Blobs): string[] {
+    if (node.type === 'file') {
+      return system.withHandle(system.createFile(directory, partial), (fd) => {
+        if (!write(fd, extents, blobs, true)) ftruncateSync(fd, lengthOf(extents));
+        return applyMetadata(fd, node);
+      });
+    }
+    if (node.linkTarget !== undefined) system.makeSymlink(directory, partial, node.linkTarget);
+    else system.makeSpecial(directory, partial, node.type, node.device);
+    return system.withHandle(system.openHandle(directory, partial), (fd) => {
+      // In a folder that others can write to, it could by now be a link to a file outside the target.
+      const made = system.statHandle(fd);
+      if (made.type !== node.type || made.links !== 1) throw new Error('Something else replaced it while it was restored.');
+      return applyMetadata(fd, node);
+    });
+  }
+
+  function inspect({ directory, node, extents }: PlannedEntry): Finding {
+    const stat = system.statEntry(directory, node.name);
+    if (!stat) return 'absent';
+    if (stat.type !== node.type || stat.device !== node.device) return 'differs';
+    if (stat.type === 'file' && stat.size !== lengthOf(extents)) return 'differs';
+    if (stat.type === 'symlink' && system.readLink(directory, node.name) !== node.linkTarget) return 'differs';
+    const open = stat.type === 'file' ? system.openForReading : system.openHandle;
+    return system.withHandle(open(directory, node.name), (fd) => {
+      if (!extents.every((extent) => holdsExtent(fd, extent, space))) return 'differs';
+      const owner = IS_ROOT ? stat : node;
+      const found = { ...stat, uid: owner.uid, gid: owner.gid, attributes: system.readAttributes(fd) };
+      return haveSameMetadata(found, node) ? 'same' : 'same content';
+    });
+  }
+
+  function outcomeOf(work: () => string[]): Outcome {
+    try {
+      return { warnings: work() };
+    } catch (error) {
+      return failure(error);
+    }
+  }
+
+  return {
+    inspect: (entries) =>
+      entries.map((entry) => {
+        try {
+          return inspect(entry);
+        } catch {
+          // What cannot be read is not known to be the same.
+          return 'differs';
+        }
+      }),
+    writeEntries: ({ entries, blobs }) =>
+      entries.map((entry) => outcomeOf(() => place(rootTree, entry, (partial) => make(entry, partial, blobs)))),
+    findGaps: ({ fd, extents }) => extents.filter((extent) => !holdsExtent(fd, extent, space)),
+    writeExtents: ({ fd, extents, blobs, intoHole }) =>
+      outcomeOf(() => {
+        write(fd, extents, blobs, intoHole);
+        return [];
+      }),
+  };
+}
