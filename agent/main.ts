@@ -1,5 +1,27 @@
 #!/usr/bin/env node
 import { Command } from 'commander';
 import { VERSION } from '../shared/version.js';
+import { reportFailure } from './cli/output.js';
+import { registerRepositoryCommands } from './cli/repository-commands.js';
 
-await new Command('bkp').version(VERSION).parseAsync();
+const program = new Command('bkp')
+  .description('Deduplicated, encrypted backups in restic’s format, on their own or under a coordinator.')
+  .version(VERSION)
+  .showHelpAfterError('(--help shows the usage)')
+  .addHelpText(
+    'after',
+    `
+Settings:
+  BKP_REPO           the repository, where --repo is not given
+  BKP_PASSWORD       its password; or BKP_PASSWORD_FILE; otherwise you are asked
+  BKP_CACHE_DIR      where a remote repository's indexes and trees are cached
+  BKP_THREADS        how many worker threads to use
+
+Exit status: 0 on success, 1 on failure, 3 when a snapshot was saved but is incomplete.`,
+  );
+
+registerRepositoryCommands(program);
+
+let json = false;
+program.hook('preAction', (_, command) => void (json = command.opts().json === true));
+await program.parseAsync().catch((error: unknown) => reportFailure(error, json));

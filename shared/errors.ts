@@ -18,11 +18,14 @@ export const errors = {
       snapshot_missing: (reference: string) =>
         `No snapshot matches ${JSON.stringify(reference)}. "bkp snapshots" lists them.`,
       snapshot_ambiguous: (prefix: string) => `Several snapshots start with ${prefix}. Give more of the id.`,
-      latest_unknown: (cause: string) => `Cannot tell which snapshot is the latest. ${cause} Name one by its id.`,
+      latest_unknown: (cause: string) =>
+        `Cannot tell which snapshot is the latest. ${cause} Name one by its id.`,
       snapshot_too_large: (limit: string) => `The snapshot is past a limit: ${limit}.`,
       path_missing: (path: string) => `${path} is not in this snapshot. "bkp ls" lists what is.`,
-      entry_unreadable: (path: string, cause: string) => `${path} cannot be read from this snapshot. ${cause}`,
-      path_not_dumpable: (path: string, type: string) => `${path} is a ${type}, which has no content to dump.`,
+      entry_unreadable: (path: string, cause: string) =>
+        `${path} cannot be read from this snapshot. ${cause}`,
+      path_not_dumpable: (path: string, type: string) =>
+        `${path} is a ${type}, which has no content to dump.`,
       pattern_invalid: (pattern: string, cause: string) =>
         `The pattern ${JSON.stringify(pattern)} is not valid: ${cause}.`,
       source_none: () => 'There is nothing to back up: no path was given, or every path is excluded.',
@@ -46,7 +49,8 @@ export const errors = {
   ),
   ...catalogue(
     {
-      repository_locked: (holder: string) => `The repository is locked by ${holder}. Try again when that ends.`,
+      repository_locked: (holder: string) =>
+        `The repository is locked by ${holder}. Try again when that ends.`,
       lock_lapsed: () =>
         'Our lock on the repository was removed during the run, so no snapshot was saved. Run again; what was uploaded is reused.',
       snapshot_data_missing: (paths: string[]) =>

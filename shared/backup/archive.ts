@@ -61,7 +61,11 @@ export async function archive(repository: Repository, options: ArchiveOptions): 
     excludes,
     oneFileSystem: options.oneFileSystem ?? false,
     allowEmpty: options.allowEmpty ?? false,
-    skipped: identitiesOf([...(options.skip ?? []), repository.storage.location, repository.cache?.folder ?? '']),
+    skipped: identitiesOf([
+      ...(options.skip ?? []),
+      repository.storage.location,
+      repository.cache?.folder ?? '',
+    ]),
     measureOnly: false,
   };
 
@@ -72,7 +76,13 @@ export async function archive(repository: Repository, options: ArchiveOptions): 
   try {
     const inventory = await takeInventory(repository, { indexedOnly: options.othersRunning });
     const reader = new BlobReader(repository, inventory);
-    pool.setUp({ key: repository.key, compresses: repository.version > 1, stored: inventory.index.memory, exclude, excludeCaches });
+    pool.setUp({
+      key: repository.key,
+      compresses: repository.version > 1,
+      stored: inventory.index.memory,
+      exclude,
+      excludeCaches,
+    });
 
     if (options.onTotals && streams.length === 0) {
       const run = (measuring = new BackupRun(pool, reader, packer));
@@ -84,7 +94,8 @@ export async function archive(repository: Repository, options: ArchiveOptions): 
     }
 
     const run = new BackupRun(pool, reader, packer, signal, options.onProgress);
-    for (const path of plan.excluded) run.warnings.add(path, 'it was named, but an exclude pattern leaves it out');
+    for (const path of plan.excluded)
+      run.warnings.add(path, 'it was named, but an exclude pattern leaves it out');
     const tree = await new Walker(run, rules).saveRoot(plan.root, options.parent?.tree);
     await packer.finish();
     run.signal.throwIfAborted();
@@ -106,6 +117,12 @@ export async function archive(repository: Repository, options: ArchiveOptions): 
 
 /** By identity, since the same folder can be reached by many paths. */
 function identitiesOf(locations: string[]): Set<string> {
-  const folders = locations.filter((path) => isAbsolute(path) && statSync(path, { throwIfNoEntry: false })?.isDirectory());
-  return new Set(folders.map((path) => identityOf(system.withHandle(system.openDirectoryPath(fromText(path)), system.statHandle))));
+  const folders = locations.filter(
+    (path) => isAbsolute(path) && statSync(path, { throwIfNoEntry: false })?.isDirectory(),
+  );
+  return new Set(
+    folders.map((path) =>
+      identityOf(system.withHandle(system.openDirectoryPath(fromText(path)), system.statHandle)),
+    ),
+  );
 }

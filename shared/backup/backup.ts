@@ -26,12 +26,27 @@ export async function backup(repository: Repository, options: BackupOptions): Pr
   try {
     const damage: string[] = [];
     const snapshots = await listSnapshots(repository, (message) => damage.push(message));
-    const parent = chooseParent(snapshots, hostname, options.paths.map((path) => resolve(path)));
-    const { packs, ...result } = await archive(repository, { ...options, parent, othersRunning: !lock.alone });
+    const parent = chooseParent(
+      snapshots,
+      hostname,
+      options.paths.map((path) => resolve(path)),
+    );
+    const { packs, ...result } = await archive(repository, {
+      ...options,
+      parent,
+      othersRunning: !lock.alone,
+    });
 
     await lock.confirm();
     await writeIndex(repository, packs);
-    const snapshot = sealSnapshot(repository, { ...result, time, hostname, tags, excludes, parent: parent?.id });
+    const snapshot = sealSnapshot(repository, {
+      ...result,
+      time,
+      hostname,
+      tags,
+      excludes,
+      parent: parent?.id,
+    });
     await storeSnapshot(repository, snapshot);
     return { ...result, warnings: [...damage, ...result.warnings], snapshot: snapshot.id };
   } finally {

@@ -26,7 +26,9 @@ export class ContentSaver {
   constructor(private readonly run: BackupRun) {
     this.chunker = new Chunker(run.reader.repository.key);
     const count = run.pool.size + READERS + 1;
-    this.segments = new Slots<Buffer>(Array.from({ length: count }, () => Buffer.from(new SharedArrayBuffer(SEGMENT_BYTES))));
+    this.segments = new Slots<Buffer>(
+      Array.from({ length: count }, () => Buffer.from(new SharedArrayBuffer(SEGMENT_BYTES))),
+    );
   }
 
   /** `use` gets its turn, and with it the right to call `save`. */
@@ -40,7 +42,7 @@ export class ContentSaver {
     let filled = 0;
     let size = 0;
     try {
-      for (let ended = false; !ended; ) {
+      for (let ended = false; !ended;) {
         this.run.signal.throwIfAborted();
         const length = await read(segment.subarray(filled));
         filled += length;

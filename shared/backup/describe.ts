@@ -11,7 +11,12 @@ import { isUntouched, type TreeNode } from '../repository/node.js';
 const FINE_TICK_MS = 20;
 const COARSE_TICK_MS = 2 * SECOND;
 
-export function newNode(name: BytePath, stat: Stat, attributes: ExtendedAttribute[], content: Id[] = []): TreeNode {
+export function newNode(
+  name: BytePath,
+  stat: Stat,
+  attributes: ExtendedAttribute[],
+  content: Id[] = [],
+): TreeNode {
   // Spelled out, since a spread here costs a tenth of a backup in which nothing changed.
   return {
     name,
@@ -46,7 +51,9 @@ export function describeHandle(name: BytePath, fd: number): TreeNode {
 
 /** A symlink, pipe, socket or device. It is recorded, never opened. */
 export function describeSpecial(directory: number, name: BytePath, follow = false): TreeNode {
-  const node = system.withHandle(system.openHandle(directory, name, follow), (fd) => describeHandle(name, fd));
+  const node = system.withHandle(system.openHandle(directory, name, follow), (fd) =>
+    describeHandle(name, fd),
+  );
   if (node.type === 'file' || node.type === 'dir') throw replacedMeanwhile();
   return node;
 }
@@ -56,7 +63,11 @@ export function replacedMeanwhile(): Error {
 }
 
 /** The node for a file that need not be read: nothing has touched it, and all its data is in storage. */
-export function reuseFile(stat: Stat, previous: TreeNode | undefined, stored: BlobIndex): TreeNode | undefined {
+export function reuseFile(
+  stat: Stat,
+  previous: TreeNode | undefined,
+  stored: BlobIndex,
+): TreeNode | undefined {
   if (!previous || !isUntouched(previous, stat) || !previous.content.every((id) => stored.has('data', id))) {
     return undefined;
   }

@@ -55,7 +55,9 @@ export class FileSaver {
   async saveStream(name: BytePath, data: AsyncIterable<Uint8Array>): Promise<TreeNode> {
     const pieces = data[Symbol.asyncIterator]();
     try {
-      const { content, size } = await this.content.whenFree((save) => save(streamReader(pieces, this.run.signal)));
+      const { content, size } = await this.content.whenFree((save) =>
+        save(streamReader(pieces, this.run.signal)),
+      );
       if (size === 0) throw errors.stream_empty(toText(name));
       return newNode(name, madeUpStat(size), [], content);
     } finally {
@@ -76,7 +78,11 @@ async function readOnce(
   const wait = settlingTime(before);
   if (wait > 0) await sleep(wait);
 
-  const heldStill = (): boolean => isUntouched(before, fromSource(() => system.statHandle(fd)));
+  const heldStill = (): boolean =>
+    isUntouched(
+      before,
+      fromSource(() => system.statHandle(fd)),
+    );
   let position = 0;
   const { content, size } = await save(async (into) => {
     // A file that grows as fast as we read would never end.
@@ -88,7 +94,12 @@ async function readOnce(
     return bytesRead;
   });
   // With the times from before the read, a file that changed meanwhile is read again by the next backup.
-  const node = newNode(name, { ...before, size }, fromSource(() => system.readAttributes(fd)), content);
+  const node = newNode(
+    name,
+    { ...before, size },
+    fromSource(() => system.readAttributes(fd)),
+    content,
+  );
   return { node, heldStill: heldStill() };
 }
 
@@ -119,5 +130,16 @@ function madeUpStat(size: number): Stat {
   const time = formatTimestamp(Math.floor(now / SECOND), (now % SECOND) * 1e6);
   const owner = { uid: process.getuid?.() ?? 0, gid: process.getgid?.() ?? 0 };
   // Private, since streams are mostly database dumps.
-  return { type: 'file', mode: 0o600, ...owner, size, links: 1, mtime: time, ctime: time, inode: 0n, deviceId: 0n, device: 0n };
+  return {
+    type: 'file',
+    mode: 0o600,
+    ...owner,
+    size,
+    links: 1,
+    mtime: time,
+    ctime: time,
+    inode: 0n,
+    deviceId: 0n,
+    device: 0n,
+  };
 }

@@ -3,7 +3,13 @@ import { errors } from '../errors.js';
 import type { BlobType } from '../repository/blob.js';
 import { BlobIndex } from '../repository/blob-index.js';
 import { idOf, keyOf, MAX_PACK_BYTES } from '../repository/layout.js';
-import { encodeHeader, headerEntryBytes, sealHeader, type HeaderEntry, type Pack } from '../repository/pack.js';
+import {
+  encodeHeader,
+  headerEntryBytes,
+  sealHeader,
+  type HeaderEntry,
+  type Pack,
+} from '../repository/pack.js';
 import type { Repository } from '../repository/repository.js';
 import { MIB } from '../sizes.js';
 import { TaskGroup } from '../threads/task-group.js';
@@ -23,7 +29,8 @@ class OpenPack {
 
   append(bytes: Uint8Array): void {
     const end = this.filled + bytes.length;
-    if (end > this.buffer.length) this.buffer = Buffer.concat([this.buffer.subarray(0, this.filled)], end + MIB);
+    if (end > this.buffer.length)
+      this.buffer = Buffer.concat([this.buffer.subarray(0, this.filled)], end + MIB);
     this.buffer.set(bytes, this.filled);
     this.filled = end;
   }
@@ -74,7 +81,8 @@ export class Packer {
   }
 
   private packFor(type: BlobType): OpenPack {
-    const pack = this.open.get(type) ?? new OpenPack(this.spareBuffers.pop() ?? Buffer.allocUnsafeSlow(BUFFER_BYTES));
+    const pack =
+      this.open.get(type) ?? new OpenPack(this.spareBuffers.pop() ?? Buffer.allocUnsafeSlow(BUFFER_BYTES));
     this.open.set(type, pack);
     return pack;
   }
@@ -88,7 +96,8 @@ export class Packer {
   private async upload(pack: OpenPack): Promise<void> {
     const header = encodeHeader(pack.blobs);
     pack.append(sealHeader(this.repository.cipher, header));
-    if (pack.filled > MAX_PACK_BYTES) throw errors.snapshot_too_large('a folder’s listing does not fit in a pack');
+    if (pack.filled > MAX_PACK_BYTES)
+      throw errors.snapshot_too_large('a folder’s listing does not fit in a pack');
     const bytes = pack.buffer.subarray(0, pack.filled);
     const id = idOf(bytes);
     try {

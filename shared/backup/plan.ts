@@ -2,7 +2,16 @@ import { realpathSync, statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { hasCode, messageOf } from '../coded-error.js';
 import { errors } from '../errors.js';
-import { displayPath, fromText, isEntryName, namesIn, printable, toBytes, toText, type BytePath } from '../filesystem/byte-path.js';
+import {
+  displayPath,
+  fromText,
+  isEntryName,
+  namesIn,
+  printable,
+  toBytes,
+  toText,
+  type BytePath,
+} from '../filesystem/byte-path.js';
 import type { Patterns } from '../filesystem/patterns.js';
 
 export interface NamedStream {
@@ -37,7 +46,9 @@ export function planBackup(paths: string[], streams: NamedStream[], excludes: Pa
       continue;
     }
     // Inside another source, symlinks are saved as symlinks, so the data belongs under its real path.
-    const saved = liesInSource(plan.root, path) ? (realpathSync.native(toBytes(path), 'latin1') as BytePath) : path;
+    const saved = liesInSource(plan.root, path)
+      ? (realpathSync.native(toBytes(path), 'latin1') as BytePath)
+      : path;
     entryAt(plan.root, saved).isSource = true;
     plan.paths.push(toText(saved));
   }

@@ -54,6 +54,10 @@ export class BackupRun {
   advance(bytes: number): void {
     this.bytesUnderWay += bytes;
     const { files, bytesTotal } = this.totals;
-    this.onProgress?.({ files, bytes: bytesTotal + this.bytesUnderWay, bytesStored: this.packer.bytesStored });
+    this.onProgress?.({
+      files,
+      bytes: bytesTotal + this.bytesUnderWay,
+      bytesStored: this.packer.bytesStored,
+    });
   }
 }

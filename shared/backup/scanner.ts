@@ -52,7 +52,11 @@ export class Scanner {
     private readonly excludes: Patterns,
   ) {}
 
-  scan(scope: ScanScope, names: BytePath[], findPrevious: (name: BytePath) => TreeNode | undefined): ScannedBatch {
+  scan(
+    scope: ScanScope,
+    names: BytePath[],
+    findPrevious: (name: BytePath) => TreeNode | undefined,
+  ): ScannedBatch {
     const batch: ScannedBatch = { pieces: [], consumed: 0, tally: emptyTally() };
     const { pieces, tally } = batch;
     const limit = Math.min(names.length, BATCH_ENTRIES);
@@ -87,7 +91,10 @@ export class Scanner {
     if (stat.type === 'dir') return 'dir';
     if (measureOnly) return void countNode(tally, path, newNode(name, stat, []), false);
 
-    const unread = stat.type === 'file' ? reuseFile(stat, previous, this.stored) : fromSource(() => describeSpecial(fd, name));
+    const unread =
+      stat.type === 'file'
+        ? reuseFile(stat, previous, this.stored)
+        : fromSource(() => describeSpecial(fd, name));
     const node = unread ?? this.readWholeFile(fd, name, stat);
     if (!node) return 'file';
     countNode(tally, path, node, node !== unread);
@@ -107,6 +114,11 @@ export class Scanner {
     );
     if (!attributes) return undefined;
     const chunks = this.chunker.cut(this.fileSpace.subarray(0, stat.size), true);
-    return newNode(name, stat, attributes, chunks.map((chunk) => this.sealer.add('data', chunk)));
+    return newNode(
+      name,
+      stat,
+      attributes,
+      chunks.map((chunk) => this.sealer.add('data', chunk)),
+    );
   }
 }

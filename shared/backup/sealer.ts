@@ -52,7 +52,9 @@ export class Sealer {
   }
 
   private seal(type: BlobType, id: Id, plain: Uint8Array): void {
-    const compressed = this.compresses ? compress(plain, this.compressionSpace(compressBound(plain.length))) : plain;
+    const compressed = this.compresses
+      ? compress(plain, this.compressionSpace(compressBound(plain.length)))
+      : plain;
     const shrank = compressed.length < plain.length;
     const payload = shrank ? compressed : plain;
     const bytes = this.cipher.encrypt(payload, this.reserve(payload.length + CIPHER_OVERHEAD));

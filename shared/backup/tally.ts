@@ -25,7 +25,10 @@ export function countNode(tally: Tally, path: BytePath, node: TreeNode, wasRead:
     if (wasRead) tally.bytesTransferred += node.size;
   }
   if (node.attributes.some(({ name }) => !isText(name))) {
-    tally.warnings.push([path, 'an extended attribute’s name is not UTF-8, which the format cannot hold exactly']);
+    tally.warnings.push([
+      path,
+      'an extended attribute’s name is not UTF-8, which the format cannot hold exactly',
+    ]);
   }
 }
 

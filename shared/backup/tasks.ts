@@ -34,7 +34,11 @@ export interface OpenedDirectory extends ScanResult {
 
 export type BackupTasks = {
   /** Lists a directory, unless only its named entries are wanted, and scans the first batch. */
-  openDirectory(input: { scope: ScanScope; listed: boolean; previous?: SealedBlob }): OpenedDirectory | { unlistable: string; vanished: boolean };
+  openDirectory(input: {
+    scope: ScanScope;
+    listed: boolean;
+    previous?: SealedBlob;
+  }): OpenedDirectory | { unlistable: string; vanished: boolean };
   scanBatch(input: { scope: ScanScope; names: BytePath[]; previous: TreeSlice[] }): ScanResult;
   sealChunks(chunks: Uint8Array[]): { ids: Id[]; sealed: SealedBatch };
   sealTree(input: { tree: Uint8Array; evenIfStored: boolean }): { id: Id; sealed: SealedBatch };
@@ -80,16 +84,27 @@ export function createTasks(setup: BackupSetup, handOver: HandOver): BackupTasks
       try {
         names = namesIn(scope, listed);
       } catch (error) {
-        return { unlistable: messageOf(error).replace(/^\w+: |, scandir .*/g, ''), vanished: hasCode(error, 'ENOENT') };
+        return {
+          unlistable: messageOf(error).replace(/^\w+: |, scandir .*/g, ''),
+          vanished: hasCode(error, 'ENOENT'),
+        };
       }
       const previous = openPrevious(previousBlob);
       const first = scanBatch({ scope, names: names.slice(0, BATCH_ENTRIES), previous: previous ?? [] });
       const remaining = names.slice(first.consumed);
-      return { ...first, remaining, previous: remaining.length > 0 ? (previous ?? []) : [], previousIsDamaged: !previous };
+      return {
+        ...first,
+        remaining,
+        previous: remaining.length > 0 ? (previous ?? []) : [],
+        previousIsDamaged: !previous,
+      };
     },
     scanBatch,
     sealChunks: (chunks) => ({ ids: chunks.map((chunk) => sealer.add('data', chunk)), sealed: takeSealed() }),
-    sealTree: ({ tree, evenIfStored }) => ({ id: sealer.add('tree', tree, evenIfStored), sealed: takeSealed() }),
+    sealTree: ({ tree, evenIfStored }) => ({
+      id: sealer.add('tree', tree, evenIfStored),
+      sealed: takeSealed(),
+    }),
   };
 }
 

@@ -46,13 +46,19 @@ export async function verifyCommit(
     figures: {
       files: totals.files,
       bytesTotal: totals.bytes,
-      bytesTransferred: previousTree === undefined ? totals.bytes : await changedBytes(reader, audit, previousTree, tree),
+      bytesTransferred:
+        previousTree === undefined ? totals.bytes : await changedBytes(reader, audit, previousTree, tree),
       bytesStored: packs.reduce((sum, pack) => sum + pack.size, 0),
     },
   };
 }
 
-async function changedBytes(reader: BlobReader, audit: TreeAudit, previousTree: Id, tree: Id): Promise<number> {
+async function changedBytes(
+  reader: BlobReader,
+  audit: TreeAudit,
+  previousTree: Id,
+  tree: Id,
+): Promise<number> {
   let bytes = 0;
   const changes = diffTrees(reader, previousTree, tree, {
     enter: ({ before, after }) => before?.type === 'dir' && after?.type === 'dir',
@@ -60,8 +66,10 @@ async function changedBytes(reader: BlobReader, audit: TreeAudit, previousTree: 
     unreadableIsEmpty: true,
   });
   for await (const { before, after } of changes) {
-    if (after?.subtree !== undefined && before?.type !== 'dir') bytes += (await audit.totals(after.subtree)).bytes;
-    if (after?.type !== 'file' || (before && isUntouched(before, after) && haveSameContent(before, after))) continue;
+    if (after?.subtree !== undefined && before?.type !== 'dir')
+      bytes += (await audit.totals(after.subtree)).bytes;
+    if (after?.type !== 'file' || (before && isUntouched(before, after) && haveSameContent(before, after)))
+      continue;
     for (const id of after.content) bytes += reader.dataLength(id);
   }
   return bytes;

@@ -72,7 +72,14 @@ export class Walker {
     const open = (): Directory => {
       const fd = system.openDirectoryPath(ROOT);
       const { deviceId } = system.statHandle(fd);
-      return { ...this.scope(fd, ROOT, plan), depth: 0, deviceId, listed: plan.isSource, plan, storeTreesAnew: false };
+      return {
+        ...this.scope(fd, ROOT, plan),
+        depth: 0,
+        deviceId,
+        listed: plan.isSource,
+        plan,
+        storeTreesAnew: false,
+      };
     };
     return (await this.saveDirectory(open, previous)).nodes;
   }
@@ -92,7 +99,15 @@ export class Walker {
         (save) => save(),
       );
       const leaves = saved.flat().reduce((sum, batch) => sum + batch.leaves, 0);
-      const tree = await this.storeTree(directory, joinTree(saved.splice(0).flat().map((batch) => batch.nodes)));
+      const tree = await this.storeTree(
+        directory,
+        joinTree(
+          saved
+            .splice(0)
+            .flat()
+            .map((batch) => batch.nodes),
+        ),
+      );
       if (leaves === 0 && directory.plan?.isSource) await this.refuseIfEmptied(directory, previous);
       return { nodes: tree, leaves };
     } catch (error) {
@@ -112,7 +127,9 @@ export class Walker {
     const input = { scope: scopeOf(directory), listed: directory.listed, previous };
     const result = await this.run.pool.run('openDirectory', input, previous ? [previous.bytes] : []);
     if ('unlistable' in result) {
-      throw new UnreadableEntry(Object.assign(new Error(result.unlistable), { code: result.vanished && 'ENOENT' }));
+      throw new UnreadableEntry(
+        Object.assign(new Error(result.unlistable), { code: result.vanished && 'ENOENT' }),
+      );
     }
     if (result.previousIsDamaged || (previousId !== undefined && !previous)) directory.storeTreesAnew = true;
     const { remaining, consumed } = result;
@@ -120,7 +137,12 @@ export class Walker {
   }
 
   /** Shares out the rest of a directory, in batches about as long as the one that just filled up. */
-  private async saveNames(directory: Directory, names: BytePath[], previous: TreeSlice[], fitted: number): Promise<Saved<Buffer>[]> {
+  private async saveNames(
+    directory: Directory,
+    names: BytePath[],
+    previous: TreeSlice[],
+    fitted: number,
+  ): Promise<Saved<Buffer>[]> {
     const size = Math.min(Math.max(fitted, MIN_BATCH_ENTRIES), BATCH_ENTRIES);
     const starts = Array.from({ length: Math.ceil(names.length / size) }, (_, batch) => batch * size);
     const saved = await mapInGroup(starts, this.width, async (start) => {
@@ -138,10 +160,17 @@ export class Walker {
   }
 
   /** The part of a batch that holds its slot, so that scanning cannot run far ahead of storage. */
-  private async finishScan(directory: Directory, { pieces, tally, sealed }: ScanResult): Promise<Saved<Piece[]>> {
+  private async finishScan(
+    directory: Directory,
+    { pieces, tally, sealed }: ScanResult,
+  ): Promise<Saved<Piece[]>> {
     await this.run.packer.add(sealed);
     this.run.record(tally);
-    return this.saveDeferred(directory, { nodes: pieces, leaves: tally.leaves }, (entry) => entry.kind === 'file');
+    return this.saveDeferred(
+      directory,
+      { nodes: pieces, leaves: tally.leaves },
+      (entry) => entry.kind === 'file',
+    );
   }
 
   private async saveSubdirectories(directory: Directory, batch: Saved<Piece[]>): Promise<Saved<Buffer>> {
@@ -149,7 +178,11 @@ export class Walker {
     return { nodes: Buffer.from((nodes as string[]).filter((piece) => piece !== '').join(',')), leaves };
   }
 
-  private async saveDeferred(directory: Directory, batch: Saved<Piece[]>, due: (entry: DeferredEntry) => boolean): Promise<Saved<Piece[]>> {
+  private async saveDeferred(
+    directory: Directory,
+    batch: Saved<Piece[]>,
+    due: (entry: DeferredEntry) => boolean,
+  ): Promise<Saved<Piece[]>> {
     let { leaves } = batch;
     const nodes = await mapInGroup(batch.nodes, this.width, async (piece) => {
       if (typeof piece === 'string' || !due(piece)) return piece;
@@ -170,7 +203,8 @@ export class Walker {
       return { nodes: encodeNode(node), leaves: leaves + tally.leaves };
     } catch (error) {
       // A backup that lacks a whole source is no backup of it, and must not become the next one's baseline.
-      if (plan && error instanceof UnreadableEntry) throw errors.source_unreadable(displayPath(path), error.message);
+      if (plan && error instanceof UnreadableEntry)
+        throw errors.source_unreadable(displayPath(path), error.message);
       countFailure(tally, path, error);
       return NOTHING;
     } finally {
@@ -191,10 +225,14 @@ export class Walker {
     const source = { directory: parent.fd, name, path, follow };
     if (kind === 'file') return { node: await this.files.saveFile(source), wasRead: true };
 
-    const stat = fromSource(() => system.withHandle(system.openHandle(parent.fd, name, follow), system.statHandle));
+    const stat = fromSource(() =>
+      system.withHandle(system.openHandle(parent.fd, name, follow), system.statHandle),
+    );
     if (stat.type === 'dir') return this.describeDirectory(parent, name, stat, previous?.subtree, plan);
     if (stat.type !== 'file') return { node: fromSource(() => describeSpecial(parent.fd, name, follow)) };
-    const unread = measureOnly ? newNode(name, stat, []) : reuseFile(stat, previous, this.run.reader.inventory.index);
+    const unread = measureOnly
+      ? newNode(name, stat, [])
+      : reuseFile(stat, previous, this.run.reader.inventory.index);
     return unread ? { node: unread } : { node: await this.files.saveFile(source), wasRead: true };
   }
 
@@ -208,7 +246,8 @@ export class Walker {
     if (parent.depth >= MAX_DEPTH) throw new UnreadableEntry(`it is more than ${MAX_DEPTH} folders deep`);
     const path = childPath(parent.path, name);
     const follow = plan !== undefined;
-    const reached = parent.listed && !(follow && this.rules.excludes.matches(path)) && this.staysInScope(parent, stat);
+    const reached =
+      parent.listed && !(follow && this.rules.excludes.matches(path)) && this.staysInScope(parent, stat);
     const wanted = plan?.isSource === true || reached;
     let node: TreeNode | undefined;
     const open = (): Directory => {
@@ -219,8 +258,16 @@ export class Walker {
         if (node.type !== 'dir') throw replacedMeanwhile();
         const isVirtual = node.deviceId !== parent.deviceId && system.isOnVirtualFileSystem(fd);
         const listed = wanted && !isVirtual && !this.rules.skipped.has(identityOf(node));
-        if (plan?.isSource && !listed) throw new Error('it is a virtual file system, or the backup’s own storage');
-        return { ...parent, ...this.scope(fd, path, plan), depth: parent.depth + 1, deviceId: node.deviceId, listed, plan };
+        if (plan?.isSource && !listed)
+          throw new Error('it is a virtual file system, or the backup’s own storage');
+        return {
+          ...parent,
+          ...this.scope(fd, path, plan),
+          depth: parent.depth + 1,
+          deviceId: node.deviceId,
+          listed,
+          plan,
+        };
       } catch (error) {
         system.closeHandle(fd);
         throw error;
@@ -249,8 +296,13 @@ export class Walker {
 
   private async storeTree(directory: Directory, tree: Buffer): Promise<Id> {
     if (this.rules.measureOnly) return '';
-    if (tree.length > MAX_TREE_BYTES) throw new UnreadableEntry('its listing is larger than the limit of 1 GiB');
-    const { id, sealed } = await this.run.pool.run('sealTree', { tree, evenIfStored: directory.storeTreesAnew }, [tree]);
+    if (tree.length > MAX_TREE_BYTES)
+      throw new UnreadableEntry('its listing is larger than the limit of 1 GiB');
+    const { id, sealed } = await this.run.pool.run(
+      'sealTree',
+      { tree, evenIfStored: directory.storeTreesAnew },
+      [tree],
+    );
     await this.run.packer.add(sealed);
     return id;
   }

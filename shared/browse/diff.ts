@@ -23,7 +23,12 @@ export interface DiffOptions {
 }
 
 /** Pairs up two trees by path. Subtrees that are the same in both are not read. */
-export async function* diffTrees(reader: BlobReader, before: Id, after: Id, options: DiffOptions = {}): AsyncGenerator<NodePair> {
+export async function* diffTrees(
+  reader: BlobReader,
+  before: Id,
+  after: Id,
+  options: DiffOptions = {},
+): AsyncGenerator<NodePair> {
   async function nodesOf(path: BytePath, tree: Id | undefined): Promise<Iterator<TreeNode, undefined>> {
     try {
       return nodesIn(tree === undefined ? [] : await reader.readTree(tree));

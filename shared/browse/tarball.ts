@@ -23,7 +23,12 @@ const TAR_TYPES: Record<EntryType, HeaderData['type']> = {
 };
 
 /** The directory at `path` as a POSIX tar stream, with paths that lack the leading slash. */
-export async function* tarballOf(reader: BlobReader, path: BytePath, tree: Id, directory?: TreeNode): AsyncGenerator<Buffer> {
+export async function* tarballOf(
+  reader: BlobReader,
+  path: BytePath,
+  tree: Id,
+  directory?: TreeNode,
+): AsyncGenerator<Buffer> {
   const firstLinks = new Map<string, BytePath>();
   if (directory && path !== ROOT) yield headersFor(path, directory, 0);
   for await (const entry of walkTree(reader, tree, { from: path })) {
@@ -51,7 +56,8 @@ function headersFor(path: BytePath, node: TreeNode, size: number, hardLinkTo?: B
   const { seconds, nanoseconds } = parseTimestamp(node.mtime);
   const records = [paxRecord('path', name), paxRecord('mtime', decimalTime(seconds, nanoseconds))];
   if (link !== undefined) records.push(paxRecord('linkpath', link));
-  if (!isText(name) || (link !== undefined && !isText(link))) records.unshift(paxRecord('hdrcharset', 'BINARY'));
+  if (!isText(name) || (link !== undefined && !isText(link)))
+    records.unshift(paxRecord('hdrcharset', 'BINARY'));
   if (node.user) records.push(paxRecord('uname', fromText(node.user)));
   if (node.group) records.push(paxRecord('gname', fromText(node.group)));
   for (const attribute of node.attributes) {

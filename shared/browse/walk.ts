@@ -30,13 +30,18 @@ interface Level {
 }
 
 /** Every entry below a tree, each directory before its contents, in name order. */
-export async function* walkTree(reader: BlobReader, tree: Id, options: WalkOptions = {}): AsyncGenerator<WalkedEntry> {
+export async function* walkTree(
+  reader: BlobReader,
+  tree: Id,
+  options: WalkOptions = {},
+): AsyncGenerator<WalkedEntry> {
   // A stack of our own: nested generators would cost each entry as many steps as it is deep.
   const levels: Level[] = [{ path: options.from ?? ROOT, tree }];
   for (let level = levels.at(-1); level; level = levels.at(-1)) {
     let node: TreeNode | undefined;
     try {
-      if (levels.length > MAX_DEPTH + 1) throw errors.data_damaged('The snapshot', `it is over ${MAX_DEPTH} folders deep`);
+      if (levels.length > MAX_DEPTH + 1)
+        throw errors.data_damaged('The snapshot', `it is over ${MAX_DEPTH} folders deep`);
       level.nodes ??= nodesIn(await reader.readTree(level.tree));
       node = level.nodes.next().value;
     } catch (error) {
@@ -50,12 +55,17 @@ export async function* walkTree(reader: BlobReader, tree: Id, options: WalkOptio
     }
     const entry = { path: childPath(level.path, node.name), node, depth: levels.length - 1 };
     yield entry;
-    if (node.subtree !== undefined && (options.enter?.(entry) ?? true)) levels.push({ path: entry.path, tree: node.subtree });
+    if (node.subtree !== undefined && (options.enter?.(entry) ?? true))
+      levels.push({ path: entry.path, tree: node.subtree });
   }
 }
 
 /** The node at `path`. The root has none, so it is given as its tree alone. */
-export async function findEntry(reader: BlobReader, tree: Id, path: BytePath): Promise<{ node?: TreeNode; tree?: Id }> {
+export async function findEntry(
+  reader: BlobReader,
+  tree: Id,
+  path: BytePath,
+): Promise<{ node?: TreeNode; tree?: Id }> {
   let found: { node?: TreeNode; tree?: Id } = { tree };
   for (const name of namesIn(path)) {
     const node = found.tree === undefined ? undefined : nodeFinder(await reader.readTree(found.tree))(name);

@@ -36,7 +36,10 @@ export interface CheckResult {
 const PATHS_PER_SNAPSHOT = 100;
 
 /** Proves that every snapshot can be restored, or says which files of which snapshots cannot. */
-export async function check(repository: Repository, { readData, signal, onProgress }: CheckOptions = {}): Promise<CheckResult> {
+export async function check(
+  repository: Repository,
+  { readData, signal, onProgress }: CheckOptions = {},
+): Promise<CheckResult> {
   // The point is to look at storage, not at our copies of it.
   const uncached: Repository = { ...repository, cache: undefined };
   const problems: string[] = [];
@@ -46,12 +49,18 @@ export async function check(repository: Repository, { readData, signal, onProgre
   const inventory = await takeInventory(uncached, {
     onIndexedPack: ({ id, blobs }) => {
       if (!readData) return;
-      indexed.push({ id, size: packSize(blobs), header: encodeHeader(blobs.toSorted((a, b) => a.offset - b.offset)) });
+      indexed.push({
+        id,
+        size: packSize(blobs),
+        header: encodeHeader(blobs.toSorted((a, b) => a.offset - b.offset)),
+      });
     },
   });
   problems.push(...inventory.damagedIndexes);
   for (const [id, how] of inventory.lostPacks) {
-    problems.push(`Pack ${shortId(id)} ${how === 'missing' ? 'is missing from storage' : 'has the wrong size'}.`);
+    problems.push(
+      `Pack ${shortId(id)} ${how === 'missing' ? 'is missing from storage' : 'has the wrong size'}.`,
+    );
   }
 
   const packs = readData ? [...indexed, ...inventory.unindexed] : [];
@@ -66,7 +75,12 @@ export async function check(repository: Repository, { readData, signal, onProgre
   for (const { id, tree } of snapshots) {
     signal?.throwIfAborted();
     const count = (await audit.totals(tree)).damaged;
-    if (count > 0) damaged.push({ id, count, paths: (await audit.damagedPaths(tree, PATHS_PER_SNAPSHOT)).map(displayPath) });
+    if (count > 0)
+      damaged.push({
+        id,
+        count,
+        paths: (await audit.damagedPaths(tree, PATHS_PER_SNAPSHOT)).map(displayPath),
+      });
   }
 
   return {
@@ -83,7 +97,9 @@ export async function check(repository: Repository, { readData, signal, onProgre
 function notesOn({ unindexed, strays }: Inventory): string[] {
   const notes = strays.map((id) => `Pack ${shortId(id)} is in no index and cannot be read.`);
   if (unindexed.length > 0) {
-    notes.push(`No index lists ${unindexed.length} of the packs, as after an interrupted backup. The next backup takes them in.`);
+    notes.push(
+      `No index lists ${unindexed.length} of the packs, as after an interrupted backup. The next backup takes them in.`,
+    );
   }
   return notes;
 }

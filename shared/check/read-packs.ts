@@ -38,7 +38,8 @@ export async function readPacks(
     else badBlobs.delete(id);
 
     const damaged = (cause: string): Error => errors.data_damaged(`Pack ${shortId(id)}`, cause);
-    if (found.badBlobs.length > 0) throw damaged(`${found.badBlobs.length} of its ${blobs.length} blobs cannot be read`);
+    if (found.badBlobs.length > 0)
+      throw damaged(`${found.badBlobs.length} of its ${blobs.length} blobs cannot be read`);
     if (!found.matchesName) throw damaged('its content does not match its name');
     if (!stored?.header.equals(pack.header)) throw damaged('its header does not match the index');
   }

@@ -4,7 +4,10 @@ import { idOf, type Id } from '../repository/layout.js';
 import { MIB } from '../sizes.js';
 
 export type CheckTasks = {
-  verifyPack(input: { id: Id; bytes: Uint8Array; blobs: PackedBlob[] }): { matchesName: boolean; badBlobs: Id[] };
+  verifyPack(input: { id: Id; bytes: Uint8Array; blobs: PackedBlob[] }): {
+    matchesName: boolean;
+    badBlobs: Id[];
+  };
 };
 
 /** The work that a check gives to worker threads. */

@@ -62,7 +62,8 @@ function compile(text: string, { literalToo, exact }: PatternOptions): Pattern {
       const itself = (other: string): boolean => other === name;
       if (!/[*?[\\]/.test(name)) return itself;
       const letters = compileName(name);
-      if (letters) return (other) => (literalToo === true && itself(other)) || matchSteps(letters, [...other]);
+      if (letters)
+        return (other) => (literalToo === true && itself(other)) || matchSteps(letters, [...other]);
       if (literalToo) return itself;
       throw errors.pattern_invalid(text, 'it has an unfinished "[" or "\\"; put "\\" before a literal one');
     });
@@ -92,7 +93,7 @@ function matchSteps(steps: Step[], items: string[]): boolean {
   let step = 0;
   let lastRun = -1;
   let runEnd = 0;
-  for (let item = 0; item < items.length; ) {
+  for (let item = 0; item < items.length;) {
     const current = steps[step];
     if (current === ANY_RUN) {
       lastRun = step++;

@@ -38,7 +38,9 @@ export class BlobIndex {
   private count = 0;
 
   /** An index made from another's `memory` can only answer `has`. */
-  constructor(readonly memory: SharedBlobIndex = { seed: randomInt(2 ** 31), buckets: sharedWords(1024), pages: [] }) {}
+  constructor(
+    readonly memory: SharedBlobIndex = { seed: randomInt(2 ** 31), buckets: sharedWords(1024), pages: [] },
+  ) {}
 
   get size(): number {
     return this.count;
@@ -67,7 +69,7 @@ export class BlobIndex {
   /** Every stored copy of a blob, in the order added. */
   locate(type: BlobType, id: Id): BlobLocation[] {
     const copies: BlobLocation[] = [];
-    for (let entry = this.nextMatch(type, this.chainOf(id)); entry !== 0; ) {
+    for (let entry = this.nextMatch(type, this.chainOf(id)); entry !== 0;) {
       const page = this.pageOf(entry);
       const at = startOf(entry);
       copies.push({

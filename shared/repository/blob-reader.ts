@@ -147,7 +147,11 @@ export function fetchedBlob(blobs: FetchedBlobs['blobs'], id: Id): SealedBlob {
 
 function sealedAt(blob: BlobLocation, bytes: Buffer, bytesOffset: number): SealedBlob {
   const start = blob.offset - bytesOffset;
-  return { id: blob.id, bytes: bytes.subarray(start, start + blob.length), uncompressedLength: blob.uncompressedLength };
+  return {
+    id: blob.id,
+    bytes: bytes.subarray(start, start + blob.length),
+    uncompressedLength: blob.uncompressedLength,
+  };
 }
 
 function groupIntoRuns(blobs: BlobLocation[]): PackRun[] {

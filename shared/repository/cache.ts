@@ -32,7 +32,10 @@ export class Cache {
   /** Copies the whole pack at the first read, since its other trees will be wanted too. */
   async readPackRange(id: Id, range: ByteRange): Promise<Buffer> {
     if (!this.copiedPacks.has(id)) {
-      this.copiedPacks.set(id, this.read('data', id).then(() => undefined));
+      this.copiedPacks.set(
+        id,
+        this.read('data', id).then(() => undefined),
+      );
     }
     try {
       await this.copiedPacks.get(id);

@@ -35,7 +35,7 @@ export class Chunker {
   /** The whole chunks in `data`. Unless the data `ends` here, what follows them needs more to be cut. */
   cut(data: Uint8Array, ends: boolean): Uint8Array[] {
     const chunks: Uint8Array[] = [];
-    for (let start = 0; start < data.length; ) {
+    for (let start = 0; start < data.length;) {
       const end = this.findCut(data, start) ?? (ends ? data.length : undefined);
       if (end === undefined) break;
       chunks.push(data.subarray(start, end));

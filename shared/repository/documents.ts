@@ -24,7 +24,8 @@ export const DOCUMENT_READS = 16;
 
 export function sealDocument(repository: Repository, document: unknown): SealedDocument {
   const json = Buffer.from(JSON.stringify(document));
-  const plain = repository.version === 1 ? json : Buffer.concat([Buffer.of(COMPRESSED_MARK), zstd.compress(json)]);
+  const plain =
+    repository.version === 1 ? json : Buffer.concat([Buffer.of(COMPRESSED_MARK), zstd.compress(json)]);
   const sealed = repository.cipher.encrypt(plain);
   if (!unseal(repository, sealed).equals(json)) throw errors.memory_fault();
   return { id: idOf(sealed), sealed };

@@ -35,7 +35,10 @@ export interface InventoryOptions {
 const INDEX_READS = 8;
 
 /** Read the snapshots first: a snapshot that is written afterwards may need packs that this misses. */
-export async function takeInventory(repository: Repository, options: InventoryOptions = {}): Promise<Inventory> {
+export async function takeInventory(
+  repository: Repository,
+  options: InventoryOptions = {},
+): Promise<Inventory> {
   const { storage, cache } = repository;
   // In this order, since a pack is stored before its index.
   const indexFiles = await listFiles(storage, 'index');
@@ -65,7 +68,9 @@ export async function takeInventory(repository: Repository, options: InventoryOp
 
   if (!options.indexedOnly) {
     const unindexed = [...packSizes].filter(([id]) => !indexed.has(id));
-    await pLimit(DOCUMENT_READS).map(unindexed, ([id, size]) => addUnindexedPack(repository, inventory, id, size));
+    await pLimit(DOCUMENT_READS).map(unindexed, ([id, size]) =>
+      addUnindexedPack(repository, inventory, id, size),
+    );
   }
   await Promise.all([cache?.keepOnly('index', indexFiles), cache?.keepOnly('data', packSizes)]);
   return inventory;
@@ -85,9 +90,16 @@ function addIndexedPack(inventory: Inventory, pack: IndexedPack, options: Invent
   return whole;
 }
 
-async function addUnindexedPack(repository: Repository, inventory: Inventory, id: Id, size: number): Promise<void> {
+async function addUnindexedPack(
+  repository: Repository,
+  inventory: Inventory,
+  id: Id,
+  size: number,
+): Promise<void> {
   try {
-    const pack = await readPack(repository.cipher, id, size, (range) => repository.storage.read(keyOf('data', id), range));
+    const pack = await readPack(repository.cipher, id, size, (range) =>
+      repository.storage.read(keyOf('data', id), range),
+    );
     const blobs = blobsIn(pack);
     // Version 2 forbids it, and indexing one would spoil the repository for restic.
     if (repository.version > 1 && blobs.some((blob) => blob.type !== blobs[0]!.type)) {

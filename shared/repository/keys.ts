@@ -37,7 +37,9 @@ export async function sealKey(key: Uint8Array, password: string, cost: KeyCost):
   const cipher = await passwordCipher(password, salt, cost);
   const data = cipher.encrypt(Buffer.from(JSON.stringify(stored)));
   const file: KeyFile = { ...cost, salt: salt.toString('base64'), data: data.toString('base64') };
-  return Buffer.from(JSON.stringify({ created: new Date(), username: '', hostname: hostname(), kdf: 'scrypt', ...file }));
+  return Buffer.from(
+    JSON.stringify({ created: new Date(), username: '', hostname: hostname(), kdf: 'scrypt', ...file }),
+  );
 }
 
 /** Undefined if the password is not this file's. */

@@ -72,10 +72,12 @@ export class SharedLock {
   }
 
   private async yieldTo(id: Id): Promise<void> {
-    const other = await readDocument(this.repository, 'locks', id, (json) => json as StoredLock).catch((error) => {
-      if (hasCode(error, 'object_missing')) return 'replaced' as const;
-      throw error;
-    });
+    const other = await readDocument(this.repository, 'locks', id, (json) => json as StoredLock).catch(
+      (error) => {
+        if (hasCode(error, 'object_missing')) return 'replaced' as const;
+        throw error;
+      },
+    );
     if (other === 'replaced') {
       // Its holder has either finished or renewed it under a name that we have not seen.
       for (const newer of (await listFiles(this.repository.storage, 'locks')).keys()) {
@@ -87,7 +89,9 @@ export class SharedLock {
       // A shared one is not in our way, and its holder may only be asleep.
       if (other.exclusive) await this.remove(id);
     } else if (other.exclusive) {
-      throw errors.repository_locked(printable(`process ${other.pid} on ${other.hostname} (seen at ${other.time})`));
+      throw errors.repository_locked(
+        printable(`process ${other.pid} on ${other.hostname} (seen at ${other.time})`),
+      );
     } else {
       this.alone = false;
     }
@@ -112,7 +116,12 @@ export async function withReadLock<T>(repository: Repository, read: () => Promis
 }
 
 async function writeLock(repository: Repository): Promise<Id> {
-  const lock: StoredLock = { time: new Date().toISOString(), exclusive: false, hostname: hostname(), pid: process.pid };
+  const lock: StoredLock = {
+    time: new Date().toISOString(),
+    exclusive: false,
+    hostname: hostname(),
+    pid: process.pid,
+  };
   const document = sealDocument(repository, lock);
   await storeDocument(repository, 'locks', document);
   return document.id;

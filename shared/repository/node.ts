@@ -1,5 +1,23 @@
-import { escapeBytes, fromBytes, fromText, isEntryName, isText, toBytes, toText, type BytePath } from '../filesystem/byte-path.js';
-import { ENTRY_TYPES, identityOf, SETGID, SETUID, STICKY, type EntryType, type ExtendedAttribute, type Stat } from '../filesystem/entry.js';
+import {
+  escapeBytes,
+  fromBytes,
+  fromText,
+  isEntryName,
+  isText,
+  toBytes,
+  toText,
+  type BytePath,
+} from '../filesystem/byte-path.js';
+import {
+  ENTRY_TYPES,
+  identityOf,
+  SETGID,
+  SETUID,
+  STICKY,
+  type EntryType,
+  type ExtendedAttribute,
+  type Stat,
+} from '../filesystem/entry.js';
 import { inUtc, isTimestamp, type Timestamp } from '../filesystem/timestamp.js';
 import { idOf, isId, type Id } from './layout.js';
 
@@ -65,7 +83,8 @@ export function encodeNode(node: TreeNode): string {
 /** Takes parsed JSON of any shape, with its 64-bit integers as strings, and throws if it is not a node. */
 export function decodeNode(stored: Record<string, unknown>): TreeNode {
   const name = unquoteName(text(stored.name));
-  if (!isEntryName(name)) throw new Error(`it has an entry named ${JSON.stringify(escapeBytes(name.slice(0, 255)))}`);
+  if (!isEntryName(name))
+    throw new Error(`it has an entry named ${JSON.stringify(escapeBytes(name.slice(0, 255)))}`);
   const type = text(stored.type) as EntryType;
   if (!Object.hasOwn(ENTRY_TYPES, type)) throw new Error('it has an entry of unknown type');
   const goMode = count(stored.mode);
@@ -128,7 +147,9 @@ export function haveSameMetadata(a: Metadata, b: Metadata): boolean {
     a.gid === b.gid &&
     a.mtime === b.mtime &&
     a.attributes.length === b.attributes.length &&
-    a.attributes.every(({ name, value }) => b.attributes.some((other) => other.name === name && other.value === value))
+    a.attributes.every(({ name, value }) =>
+      b.attributes.some((other) => other.name === name && other.value === value),
+    )
   );
 }
 
@@ -153,11 +174,28 @@ function quoteName(name: BytePath): string {
 }
 
 const GO_ESCAPE = /\\(?:x([\da-fA-F]{2})|([0-3][0-7]{2})|u([\da-fA-F]{4})|U([\da-fA-F]{8})|(.?))/gs;
-const GO_LETTERS: Record<string, string> = { a: '\x07', b: '\b', f: '\f', n: '\n', r: '\r', t: '\t', v: '\v', '"': '"', '\\': '\\' };
+const GO_LETTERS: Record<string, string> = {
+  a: '\x07',
+  b: '\b',
+  f: '\f',
+  n: '\n',
+  r: '\r',
+  t: '\t',
+  v: '\v',
+  '"': '"',
+  '\\': '\\',
+};
 
 function unquoteName(quoted: string): BytePath {
   if (!NEEDS_QUOTING.test(quoted)) return quoted as BytePath;
-  const unescape = (_: string, hex?: string, octal?: string, short?: string, long?: string, letter = ''): string => {
+  const unescape = (
+    _: string,
+    hex?: string,
+    octal?: string,
+    short?: string,
+    long?: string,
+    letter = '',
+  ): string => {
     if (hex) return String.fromCharCode(parseInt(hex, 16));
     if (octal) return String.fromCharCode(parseInt(octal, 8));
     const codePoint = short ?? long;
@@ -190,7 +228,9 @@ function count(value: unknown, limit = 0xffffffff): number {
 
 function bigCount(value: unknown): bigint {
   if (value === undefined) return 0n;
-  return typeof value === 'string' && value.length <= 20 ? BigInt(value) : BigInt(count(value, Number.MAX_SAFE_INTEGER));
+  return typeof value === 'string' && value.length <= 20
+    ? BigInt(value)
+    : BigInt(count(value, Number.MAX_SAFE_INTEGER));
 }
 
 function time(value: unknown): Timestamp {

@@ -30,14 +30,20 @@ export function headerEntryBytes(blob: HeaderEntry): number {
 }
 
 export function packSize(blobs: HeaderEntry[]): number {
-  return blobs.reduce((size, blob) => size + blob.length + headerEntryBytes(blob), CIPHER_OVERHEAD + LENGTH_BYTES);
+  return blobs.reduce(
+    (size, blob) => size + blob.length + headerEntryBytes(blob),
+    CIPHER_OVERHEAD + LENGTH_BYTES,
+  );
 }
 
 export function encodeHeader(blobs: HeaderEntry[]): Buffer {
   const header = Buffer.alloc(blobs.reduce((size, blob) => size + headerEntryBytes(blob), 0));
   let at = 0;
   for (const { id, type, length, uncompressedLength } of blobs) {
-    at = header.writeUInt8((type === 'tree' ? TREE_FLAG : 0) | (uncompressedLength > 0 ? COMPRESSED_FLAG : 0), at);
+    at = header.writeUInt8(
+      (type === 'tree' ? TREE_FLAG : 0) | (uncompressedLength > 0 ? COMPRESSED_FLAG : 0),
+      at,
+    );
     at = header.writeUInt32LE(length, at);
     if (uncompressedLength > 0) at = header.writeUInt32LE(uncompressedLength, at);
     at += header.write(id, at, 'hex');
@@ -57,11 +63,12 @@ export function sealHeader(cipher: Cipher, header: Buffer): Buffer {
 /** Throws unless the header accounts for every byte of the pack. */
 export function blobsIn({ id, size, header }: Pack): PackedBlob[] {
   const blobs: PackedBlob[] = [];
-  for (let at = 0, offset = 0; at < header.length; ) {
+  for (let at = 0, offset = 0; at < header.length;) {
     const flags = header[at]!;
     const compressed = (flags & COMPRESSED_FLAG) !== 0;
     const end = at + 1 + (compressed ? 2 : 1) * LENGTH_BYTES + ID_BYTES;
-    if (flags > (TREE_FLAG | COMPRESSED_FLAG) || end > header.length) throw damaged(id, 'its header is malformed');
+    if (flags > (TREE_FLAG | COMPRESSED_FLAG) || end > header.length)
+      throw damaged(id, 'its header is malformed');
     const blob: PackedBlob = {
       id: header.toString('hex', end - ID_BYTES, end),
       type: flags & TREE_FLAG ? 'tree' : 'data',
@@ -83,7 +90,8 @@ export async function readPack(cipher: Cipher, id: Id, size: number, read: ByteR
   const readTail = (length: number): Promise<Buffer> => read({ offset: size - length, length });
   let tail = await readTail(Math.min(size, LIKELY_TAIL_BYTES));
   const tailLength = tail.readUInt32LE(tail.length - LENGTH_BYTES) + LENGTH_BYTES;
-  if (tailLength > Math.min(size, MAX_HEADER_BYTES + LENGTH_BYTES)) throw damaged(id, 'its header has an impossible size');
+  if (tailLength > Math.min(size, MAX_HEADER_BYTES + LENGTH_BYTES))
+    throw damaged(id, 'its header has an impossible size');
   if (tailLength > tail.length) tail = await readTail(tailLength);
   const header = cipher.decrypt(tail.subarray(-tailLength, -LENGTH_BYTES));
   if (!header) throw damaged(id, 'its header fails authentication');

@@ -3,7 +3,13 @@ import { hasCode, messageOf } from '../coded-error.js';
 import { errors } from '../errors.js';
 import { VERSION } from '../version.js';
 import { confirmDamage } from './damage.js';
-import { DOCUMENT_READS, readDocument, sealDocument, storeDocument, type SealedDocument } from './documents.js';
+import {
+  DOCUMENT_READS,
+  readDocument,
+  sealDocument,
+  storeDocument,
+  type SealedDocument,
+} from './documents.js';
 import { isId, listFiles, type Id } from './layout.js';
 import type { Repository } from './repository.js';
 
@@ -86,7 +92,10 @@ export function storeSnapshot(repository: Repository, snapshot: SealedDocument):
 }
 
 /** Oldest first. A snapshot that cannot be read is left out, and described to `onDamage`. */
-export async function listSnapshots(repository: Repository, onDamage?: (message: string) => void): Promise<Snapshot[]> {
+export async function listSnapshots(
+  repository: Repository,
+  onDamage?: (message: string) => void,
+): Promise<Snapshot[]> {
   const files = await listFiles(repository.storage, 'snapshots');
   const snapshots: Snapshot[] = [];
   await pLimit(DOCUMENT_READS).map(files.keys(), async (id) => {

@@ -50,7 +50,7 @@ export function sliceTree(tree: Buffer): TreeSlice[] {
   const slices: TreeSlice[] = [];
   let start = OPENING.length;
   let firstName = '' as BytePath;
-  for (let seam = tree.indexOf(SEAM, start + SLICE_BYTES); seam >= 0; ) {
+  for (let seam = tree.indexOf(SEAM, start + SLICE_BYTES); seam >= 0;) {
     const name = nameAt(tree, seam + 2);
     if (name !== undefined) {
       slices.push({ bytes: tree.subarray(start, seam + 1), firstName });
@@ -101,7 +101,9 @@ function parseSlice(bytes: Uint8Array): TreeNode[] {
   try {
     if (bytes.length > MAX_NODE_BYTES + SLICE_BYTES) throw new Error('it has an entry of impossible size');
     const json = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString();
-    return (JSON.parse(`[${json.replace(LONG_INTEGER, '$1"$2"')}]`) as Record<string, unknown>[]).map(decodeNode);
+    return (JSON.parse(`[${json.replace(LONG_INTEGER, '$1"$2"')}]`) as Record<string, unknown>[]).map(
+      decodeNode,
+    );
   } catch (error) {
     throw damaged(error instanceof SyntaxError ? 'it is not valid JSON' : messageOf(error));
   }

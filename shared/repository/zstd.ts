@@ -12,7 +12,10 @@ const decompressor = new zstd.DCtx();
 export const compressBound: (length: number) => number = zstd.compressBound;
 
 /** Returns the part of `into` that it filled. */
-export function compress(plain: Uint8Array, into: Buffer = Buffer.allocUnsafe(compressBound(plain.length))): Buffer {
+export function compress(
+  plain: Uint8Array,
+  into: Buffer = Buffer.allocUnsafe(compressBound(plain.length)),
+): Buffer {
   return into.subarray(0, compressor.compress(into, plain, LEVEL));
 }
 

@@ -69,7 +69,8 @@ export class EntryWriter {
       if (this.batch.some((each) => each.path === first.path)) await this.flush();
       return this.links.start(() => this.link(pending, first));
     }
-    if (key !== undefined) this.firstNames.set(key, { path, placed: new Promise((resolve) => (pending.announce = resolve)) });
+    if (key !== undefined)
+      this.firstNames.set(key, { path, placed: new Promise((resolve) => (pending.announce = resolve)) });
 
     const size = lengthOf(extents);
     if (size > TASK_BYTES) return this.largeFiles.start(() => this.write([pending]));
@@ -77,7 +78,8 @@ export class EntryWriter {
     this.batch.push(pending);
     this.batchBytes += size;
     this.batchDirectories.add(target);
-    if (this.batch.length >= BATCH_ENTRIES || this.batchDirectories.size >= BATCH_DIRECTORIES) await this.flush();
+    if (this.batch.length >= BATCH_ENTRIES || this.batchDirectories.size >= BATCH_DIRECTORIES)
+      await this.flush();
   }
 
   async finish(): Promise<void> {
@@ -108,7 +110,9 @@ export class EntryWriter {
       const findings = await this.inspect(batch);
       const needed = batch.filter((pending, position) => this.isNeeded(pending, findings[position]!));
       const outcomes = await this.writeEntries(needed.map(({ plan }) => plan));
-      needed.forEach((pending, position) => this.done(pending, this.run.record(pending.path, outcomes[position]!)));
+      needed.forEach((pending, position) =>
+        this.done(pending, this.run.record(pending.path, outcomes[position]!)),
+      );
     } finally {
       for (const pending of batch) pending.announce?.(false);
     }
@@ -124,14 +128,18 @@ export class EntryWriter {
 
   private async inspect(batch: Pending[]): Promise<Finding[]> {
     if (batch.every(({ target }) => target.isNew)) return batch.map(() => 'absent');
-    return this.run.pool.run('inspect', batch.map(({ plan }) => plan));
+    return this.run.pool.run(
+      'inspect',
+      batch.map(({ plan }) => plan),
+    );
   }
 
   /** Finishes an entry that is there already, or that may not be replaced. */
   private isNeeded(pending: Pending, finding: Finding): boolean {
     pending.plan.replace = this.run.overwrite || finding === 'same content';
     if (finding === 'same') this.done(pending, true);
-    else if (finding === 'differs' && !this.run.overwrite) this.done(pending, this.run.record(pending.path, failure(errors.target_differs())));
+    else if (finding === 'differs' && !this.run.overwrite)
+      this.done(pending, this.run.record(pending.path, failure(errors.target_differs())));
     else return true;
     return false;
   }
@@ -148,13 +156,18 @@ export class EntryWriter {
         this.run.warn(pending.path, ['it could not be made a hard link, so it is a copy']);
       }
     }
-    await (lengthOf(pending.plan.extents) > TASK_BYTES ? this.largeFiles : this.batches).start(() => this.write([pending]));
+    await (lengthOf(pending.plan.extents) > TASK_BYTES ? this.largeFiles : this.batches).start(() =>
+      this.write([pending]),
+    );
   }
 
   private makeLink(plan: PlannedEntry, firstPath: BytePath): void {
     const name = posix.basename(firstPath) as BytePath;
     system.withHandle(this.root.reopen(posix.dirname(firstPath) as BytePath), (from) => {
-      const [first, existing] = [system.statEntry(from, name), system.statEntry(plan.directory, plan.node.name)];
+      const [first, existing] = [
+        system.statEntry(from, name),
+        system.statEntry(plan.directory, plan.node.name),
+      ];
       if (first && existing && identityOf(first) === identityOf(existing)) return;
       place(this.run.rootTree, plan, (partial) => system.makeHardLink(from, name, plan.directory, partial));
     });

@@ -26,7 +26,7 @@ export function holdsExtent(fd: number, { id, offset, length }: Extent, space: A
 }
 
 export function writeAll(fd: number, bytes: Buffer, offset: number): void {
-  for (let written = 0; written < bytes.length; ) {
+  for (let written = 0; written < bytes.length;) {
     written += writeSync(fd, bytes, written, bytes.length - written, offset + written);
   }
 }
@@ -34,9 +34,13 @@ export function writeAll(fd: number, bytes: Buffer, offset: number): void {
 /** Writes to a part of a file that is still a hole, and leaves its blocks of zeros as holes. */
 export function writeSparsely(fd: number, bytes: Buffer, offset: number): void {
   let unwritten = 0;
-  for (let start = 0; start < bytes.length; ) {
+  for (let start = 0; start < bytes.length;) {
     const end = Math.min(start + BLOCK_BYTES - ((offset + start) % BLOCK_BYTES), bytes.length);
-    if (bytes[start] === 0 && bytes[end - 1] === 0 && ZERO_BLOCK.compare(bytes, start, end, 0, end - start) === 0) {
+    if (
+      bytes[start] === 0 &&
+      bytes[end - 1] === 0 &&
+      ZERO_BLOCK.compare(bytes, start, end, 0, end - start) === 0
+    ) {
       writeAll(fd, bytes.subarray(unwritten, start), offset + unwritten);
       unwritten = end;
     }

@@ -50,7 +50,9 @@ export async function restoreLargeFile(run: RestoreRun, entry: PlannedEntry): Pr
 }
 
 async function writePart(run: RestoreRun, fd: number, part: Extent[], resuming: boolean): Promise<Outcome> {
-  const extents = resuming ? await run.pool.run('findGaps', { fd, extents: part }) : part.filter(({ id }) => id !== zeroChunkId());
+  const extents = resuming
+    ? await run.pool.run('findGaps', { fd, extents: part })
+    : part.filter(({ id }) => id !== zeroChunkId());
   if (extents.length === 0) return {};
   const { blobs, buffers } = await run.reader.fetchData(extents.map(({ id }) => id));
   return run.pool.run('writeExtents', { fd, extents, blobs, intoHole: !resuming }, buffers);
@@ -62,7 +64,8 @@ function openLeftover(directory: number, partial: BytePath, size: number): numbe
     if (system.statEntry(directory, partial)?.type !== 'file') return undefined;
     const fd = system.openForUpdate(directory, partial);
     const stat = system.statHandle(fd);
-    if (stat.links === 1 && stat.uid === process.geteuid?.() && stat.mode === 0o600 && stat.size === size) return fd;
+    if (stat.links === 1 && stat.uid === process.geteuid?.() && stat.mode === 0o600 && stat.size === size)
+      return fd;
     system.closeHandle(fd);
   } catch {
     // Then it is made afresh.

@@ -31,7 +31,8 @@ export function applyMetadata(fd: number, node: TreeNode): string[] {
       // Only root can give files away, so for anyone else this is no news.
       if (IS_ROOT) warnings.push(`its owner could not be set: ${messageOf(error)}`);
       // Under another owner, these bits would lend out the wrong person's rights.
-      if (node.type === 'file') mode &= ~((current.uid === node.uid ? 0 : SETUID) | (current.gid === node.gid ? 0 : SETGID));
+      if (node.type === 'file')
+        mode &= ~((current.uid === node.uid ? 0 : SETUID) | (current.gid === node.gid ? 0 : SETGID));
     }
   }
   attempt('its attributes', () => {

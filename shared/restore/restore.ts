@@ -30,7 +30,11 @@ interface Level {
 }
 
 /** Restores a snapshot under `target`, where `/a/b` lands at `target/a/b`. One bad entry does not stop the rest. */
-export async function restore(repository: Repository, snapshot: Snapshot, options: RestoreOptions): Promise<RestoreResult> {
+export async function restore(
+  repository: Repository,
+  snapshot: Snapshot,
+  options: RestoreOptions,
+): Promise<RestoreResult> {
   const pool = new WorkerPool<typeof createTasks>('restore');
   pool.setUp({ key: repository.key, rootTree: snapshot.tree });
   try {
@@ -45,7 +49,8 @@ export async function restore(repository: Repository, snapshot: Snapshot, option
       root.release();
     }
     const warnings = run.warnings.lines();
-    if (!snapshot.complete) warnings.unshift('This snapshot is incomplete: some files could not be read when it was made.');
+    if (!snapshot.complete)
+      warnings.unshift('This snapshot is incomplete: some files could not be read when it was made.');
     return { ...run.progress, complete: run.failures.count === 0, errors: run.failures.lines(), warnings };
   } finally {
     await pool.close();
@@ -61,9 +66,18 @@ function openTarget(target: string): number {
   }
 }
 
-async function restoreTree(run: RestoreRun, root: TargetDirectory, writer: EntryWriter, include: string[]): Promise<void> {
+async function restoreTree(
+  run: RestoreRun,
+  root: TargetDirectory,
+  writer: EntryWriter,
+  include: string[],
+): Promise<void> {
   const wanted = include.length > 0 ? new Patterns(include, { literalToo: true }) : undefined;
-  const unmatched = new Map(include.filter((text) => !text.startsWith('!')).map((text) => [text, new Patterns([text], { literalToo: true })]));
+  const unmatched = new Map(
+    include
+      .filter((text) => !text.startsWith('!'))
+      .map((text) => [text, new Patterns([text], { literalToo: true })]),
+  );
   const levels: Level[] = [];
 
   /** The innermost directory, made with all above it if need be. Undefined if one of them could not be. */

@@ -67,7 +67,8 @@ export function createTasks({ key, rootTree }: { key: Uint8Array; rootTree: Id }
     return system.withHandle(system.openHandle(directory, partial), (fd) => {
       // In a folder that others can write to, it could by now be a link to a file outside the target.
       const made = system.statHandle(fd);
-      if (made.type !== node.type || made.links !== 1) throw new Error('Something else replaced it while it was restored.');
+      if (made.type !== node.type || made.links !== 1)
+        throw new Error('Something else replaced it while it was restored.');
       return applyMetadata(fd, node);
     });
   }
@@ -77,7 +78,8 @@ export function createTasks({ key, rootTree }: { key: Uint8Array; rootTree: Id }
     if (!stat) return 'absent';
     if (stat.type !== node.type || stat.device !== node.device) return 'differs';
     if (stat.type === 'file' && stat.size !== lengthOf(extents)) return 'differs';
-    if (stat.type === 'symlink' && system.readLink(directory, node.name) !== node.linkTarget) return 'differs';
+    if (stat.type === 'symlink' && system.readLink(directory, node.name) !== node.linkTarget)
+      return 'differs';
     const open = stat.type === 'file' ? system.openForReading : system.openHandle;
     return system.withHandle(open(directory, node.name), (fd) => {
       if (!extents.every((extent) => holdsExtent(fd, extent, space))) return 'differs';
@@ -106,7 +108,9 @@ export function createTasks({ key, rootTree }: { key: Uint8Array; rootTree: Id }
         }
       }),
     writeEntries: ({ entries, blobs }) =>
-      entries.map((entry) => outcomeOf(() => place(rootTree, entry, (partial) => make(entry, partial, blobs)))),
+      entries.map((entry) =>
+        outcomeOf(() => place(rootTree, entry, (partial) => make(entry, partial, blobs))),
+      ),
     findGaps: ({ fd, extents }) => extents.filter((extent) => !holdsExtent(fd, extent, space)),
     writeExtents: ({ fd, extents, blobs, intoHole }) =>
       outcomeOf(() => {

@@ -3,7 +3,14 @@ import { availableParallelism } from 'node:os';
 import { Worker } from 'node:worker_threads';
 import { BkpError } from '../coded-error.js';
 import { errors } from '../errors.js';
-import { movable, type CreateTasks, type Failure, type Reply, type Request, type TaskSetName } from './protocol.js';
+import {
+  movable,
+  type CreateTasks,
+  type Failure,
+  type Reply,
+  type Request,
+  type TaskSetName,
+} from './protocol.js';
 
 /** Each thread costs about 40 MB, and beyond this many the disk is usually the limit. */
 const MAX_DEFAULT_THREADS = 6;
@@ -57,7 +64,12 @@ export class WorkerPool<Create extends CreateTasks> {
     move: Uint8Array[] = [],
   ): Promise<ReturnType<ReturnType<Create>[Name]>> {
     return new Promise((resolve, reject) => {
-      this.waiting.push({ request: { id: this.nextId++, task, input }, move: movable(move), resolve, reject });
+      this.waiting.push({
+        request: { id: this.nextId++, task, input },
+        move: movable(move),
+        resolve,
+        reject,
+      });
       this.dispatch();
     });
   }

@@ -21,5 +21,7 @@ export type Reply = { id: number; output: unknown } | { id: number; failure: Fai
 
 /** Only a view that has its memory to itself can be moved; the rest are copied. */
 export function movable(views: Uint8Array[]): ArrayBuffer[] {
-  return views.flatMap(({ buffer, length }) => (buffer instanceof ArrayBuffer && buffer.byteLength === length ? [buffer] : []));
+  return views.flatMap(({ buffer, length }) =>
+    buffer instanceof ArrayBuffer && buffer.byteLength === length ? [buffer] : [],
+  );
 }

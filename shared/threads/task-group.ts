@@ -30,7 +30,11 @@ export class TaskGroup {
 }
 
 /** Maps with at most `limit` calls under way, and the same care on failure as a `TaskGroup`. */
-export async function mapInGroup<T, R>(items: readonly T[], limit: number, map: (item: T) => Promise<R>): Promise<R[]> {
+export async function mapInGroup<T, R>(
+  items: readonly T[],
+  limit: number,
+  map: (item: T) => Promise<R>,
+): Promise<R[]> {
   const results = new Array<R>(items.length);
   const group = new TaskGroup(limit);
   for (const [position, item] of items.entries()) {

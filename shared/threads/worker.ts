@@ -1,6 +1,14 @@
 import { parentPort, workerData } from 'node:worker_threads';
 import { BkpError, messageOf } from '../coded-error.js';
-import { movable, type CreateTasks, type Failure, type Reply, type Request, type Tasks, type TaskSetName } from './protocol.js';
+import {
+  movable,
+  type CreateTasks,
+  type Failure,
+  type Reply,
+  type Request,
+  type Tasks,
+  type TaskSetName,
+} from './protocol.js';
 
 const TASK_SETS: Record<TaskSetName, () => Promise<{ createTasks: CreateTasks }>> = {
   backup: () => import('../backup/tasks.js'),
@@ -15,7 +23,11 @@ let tasks: Tasks = {};
 
 function describe(error: unknown): Failure {
   const { code } = error as { code?: string };
-  return { message: messageOf(error), code, permanent: error instanceof BkpError ? error.permanent : undefined };
+  return {
+    message: messageOf(error),
+    code,
+    permanent: error instanceof BkpError ? error.permanent : undefined,
+  };
 }
 
 port.on('message', (request: Request) => {

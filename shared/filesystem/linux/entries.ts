@@ -12,7 +12,8 @@ const linkat = declare('int linkat(int, const char *, int, const char *, int)');
 const renameat = declare('int renameat(int, const char *, int, const char *)');
 const unlinkat = declare('int unlinkat(int, const char *, int)');
 
-const { O_RDONLY, O_RDWR, O_CREAT, O_EXCL, O_DIRECTORY, O_NOFOLLOW, O_NONBLOCK, O_NOCTTY, O_NOATIME } = constants;
+const { O_RDONLY, O_RDWR, O_CREAT, O_EXCL, O_DIRECTORY, O_NOFOLLOW, O_NONBLOCK, O_NOCTTY, O_NOATIME } =
+  constants;
 const O_CLOEXEC = 0o2000000;
 const O_PATH = 0o10000000;
 const AT_FDCWD = -100;

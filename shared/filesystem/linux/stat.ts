@@ -3,18 +3,39 @@ import { endianness } from 'node:os';
 import type { BytePath } from '../byte-path.js';
 import { ENTRY_TYPES, type EntryType, type Stat } from '../entry.js';
 import { formatTimestamp, type Timestamp } from '../timestamp.js';
-import { AT_EMPTY_PATH, AT_SYMLINK_NOFOLLOW, checked, cString, declare, failedWith, pathOfHandle } from './libc.js';
+import {
+  AT_EMPTY_PATH,
+  AT_SYMLINK_NOFOLLOW,
+  checked,
+  cString,
+  declare,
+  failedWith,
+  pathOfHandle,
+} from './libc.js';
 
 // Unlike stat, statx has one layout on every processor.
 const statx = declare('int statx(int, const char *, int, uint32_t, void *)');
 const BASIC_FIELDS = 0x7ff;
 const AT_NO_AUTOMOUNT = 0x800;
-const FIELD = { links: 16, uid: 20, gid: 24, mode: 28, inode: 32, size: 40, ctime: 96, mtime: 112, rdev: 128, dev: 136 };
+const FIELD = {
+  links: 16,
+  uid: 20,
+  gid: 24,
+  mode: 28,
+  inode: 32,
+  size: 40,
+  ctime: 96,
+  mtime: 112,
+  rdev: 128,
+  dev: 136,
+};
 
 const LITTLE = endianness() === 'LE';
 const answer = Buffer.alloc(256);
 const fields = new DataView(answer.buffer, answer.byteOffset);
-const typeByBits = new Map(Object.entries(ENTRY_TYPES).map(([type, bits]) => [bits as number, type as EntryType]));
+const typeByBits = new Map(
+  Object.entries(ENTRY_TYPES).map(([type, bits]) => [bits as number, type as EntryType]),
+);
 
 /** The kernel's file systems, whose files are made up as they are read. From `linux/magic.h`. */
 const VIRTUAL_FILE_SYSTEMS = new Set(

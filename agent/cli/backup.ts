@@ -1,0 +1,73 @@
+import { backup } from '../../shared/backup/backup.js';
+import { cacheDir } from '../../shared/cache-dir.js';
+import { shortId } from '../../shared/repository/layout.js';
+import { RESERVED_TAG_PREFIX } from '../../shared/repository/snapshots.js';
+import { usageErrors } from './errors.js';
+import { formatBytes, formatCount } from './format.js';
+import { interruption, openGivenRepository, type CommonOptions } from './open.js';
+import { EXIT_INCOMPLETE, printJson, printLines, printProblems } from './output.js';
+import { withProgress } from './progress.js';
+import { readExcludeFile } from './text-file.js';
+
+interface BackupFlags extends CommonOptions {
+  exclude?: string[];
+  excludeFile?: string[];
+  excludeCaches?: boolean;
+  oneFileSystem?: boolean;
+  allowEmpty?: boolean;
+  tag?: string[];
+  host?: string;
+  stdin?: boolean;
+  stdinFilename: string;
+}
+
+export async function run(paths: string[], flags: BackupFlags): Promise<void> {
+  const { excludeCaches, oneFileSystem, allowEmpty, host: hostname } = flags;
+  const tags = parseTags(flags.tag ?? []);
+  const exclude = [...(flags.excludeFile ?? []).flatMap(readExcludeFile), ...(flags.exclude ?? [])];
+  const repository = await openGivenRepository(flags);
+
+  const { snapshot, figures, complete, unreadable, warnings } = await withProgress((bar) =>
+    backup(repository, {
+      paths,
+      streams: flags.stdin ? [{ name: flags.stdinFilename, data: process.stdin }] : [],
+      exclude,
+      excludeCaches,
+      oneFileSystem,
+      allowEmpty,
+      tags,
+      hostname,
+      skip: [cacheDir()],
+      signal: interruption(),
+      onTotals: bar && ((totals) => bar.setTotal(totals.bytesTotal)),
+      onProgress: bar && (({ files, bytes }) => bar.update(bytes, formatCount(files, 'file'))),
+    }),
+  ).finally(() => flags.stdin && process.stdin.destroy());
+
+  printProblems('warning', warnings);
+  printProblems('error', unreadable);
+  if (!complete) process.exitCode = EXIT_INCOMPLETE;
+  if (flags.json) {
+    return printJson({
+      snapshot,
+      complete,
+      files: figures.files,
+      bytes_total: figures.bytesTotal,
+      bytes_transferred: figures.bytesTransferred,
+      bytes_stored: figures.bytesStored,
+      warnings: [...unreadable, ...warnings],
+    });
+  }
+  printLines(
+    `Saved snapshot ${shortId(snapshot)}${complete ? '' : ', INCOMPLETE: it lacks what is listed above'}.`,
+    `${formatCount(figures.files, 'file')}, ${formatBytes(figures.bytesTotal)}; ` +
+      `${formatBytes(figures.bytesTransferred)} new or changed; ${formatBytes(figures.bytesStored)} added to storage.`,
+  );
+}
+
+function parseTags(lists: string[]): string[] {
+  const tags = lists.flatMap((list) => list.split(',')).map((tag) => tag.trim());
+  const reserved = tags.find((tag) => tag.startsWith(RESERVED_TAG_PREFIX));
+  if (reserved !== undefined) throw usageErrors.tag_reserved(reserved);
+  return [...new Set(tags.filter((tag) => tag !== ''))];
+}

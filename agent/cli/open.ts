@@ -1,0 +1,61 @@
+import { isAbsolute } from 'node:path';
+import { cacheDir } from '../../shared/cache-dir.js';
+import { hasCode } from '../../shared/coded-error.js';
+import { errors } from '../../shared/errors.js';
+import { CONFIG_KEY } from '../../shared/repository/layout.js';
+import { withReadLock } from '../../shared/repository/lock.js';
+import { openRepository, type Repository } from '../../shared/repository/repository.js';
+import { openStorage } from '../../shared/storage/open.js';
+import type { Storage } from '../../shared/storage/storage.js';
+import { usageErrors } from './errors.js';
+import { readPassword } from './password.js';
+
+export interface CommonOptions {
+  repo?: string;
+  json?: boolean;
+}
+
+export function givenStorage({ repo }: CommonOptions): Promise<Storage> {
+  if (!repo) throw usageErrors.repository_not_given();
+  return openStorage(repo);
+}
+
+export async function openGivenRepository(options: CommonOptions): Promise<Repository> {
+  const storage = await givenStorage(options);
+  // Before anyone is asked for a password that has nothing to open.
+  await storage.read(CONFIG_KEY).catch((error: unknown) => {
+    throw hasCode(error, 'object_missing') ? errors.repository_missing(storage.location) : error;
+  });
+  const isLocal = isAbsolute(storage.location);
+  return openRepository(storage, await readPassword('existing'), {
+    cacheDir: isLocal ? undefined : cacheDir(),
+  });
+}
+
+/** Runs a command that only reads. */
+export async function readRepository(
+  options: CommonOptions,
+  read: (repository: Repository) => Promise<void>,
+): Promise<void> {
+  // The enrolled device's own repository, where `options.repo` is not given, is opened here.
+  await read(await openGivenRepository(options));
+}
+
+/** Runs a command that reads data for long enough that a prune must be kept away. */
+export function readRepositoryLocked(
+  options: CommonOptions,
+  read: (repository: Repository, signal: AbortSignal) => Promise<void>,
+): Promise<void> {
+  return readRepository(options, (repository) => {
+    const signal = interruption();
+    return withReadLock(repository, () => read(repository, signal));
+  });
+}
+
+/** Aborts on the first Ctrl-C, so that the command can release its lock. A second one ends the process. */
+export function interruption(): AbortSignal {
+  const controller = new AbortController();
+  for (const name of ['SIGINT', 'SIGTERM'])
+    process.once(name, () => controller.abort(usageErrors.interrupted()));
+  return controller.signal;
+}
