@@ -37,8 +37,13 @@ export async function readRepository(
   options: CommonOptions,
   read: (repository: Repository) => Promise<void>,
 ): Promise<void> {
-  // The enrolled device's own repository, where `options.repo` is not given, is opened here.
-  await read(await openGivenRepository(options));
+  const own =
+    options.repo === undefined ? await (await import('../own-repository.js')).openOwnRepository() : undefined;
+  try {
+    await read(own?.repository ?? (await openGivenRepository(options)));
+  } finally {
+    own?.close();
+  }
 }
 
 /** Runs a command that reads data for long enough that a prune must be kept away. */

@@ -7,7 +7,7 @@ const PATTERN_HELP = `
 Patterns are restic's: "*", "?" and "[a-z]" match within a name, and "**" across folders.
 One that starts with "/" is anchored at the root; any other matches at any depth.`;
 
-function collect(value: string, earlier: string[] = []): string[] {
+export function collect(value: string, earlier: string[] = []): string[] {
   return [...earlier, value];
 }
 

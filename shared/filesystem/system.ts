@@ -5,5 +5,6 @@
  */
 export * from './linux/accounts.js';
 export * from './linux/entries.js';
+export * from './linux/file-lock.js';
 export * from './linux/metadata.js';
 export * from './linux/stat.js';

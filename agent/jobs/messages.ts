@@ -1,0 +1,21 @@
+import type { Job, JobResult, Lease, Progress } from '../../shared/generated/bkp/v1/job.js';
+import type { WorkingCopy } from '../../shared/generated/bkp/v1/link.js';
+
+// What the agent and a job's process say to each other. It goes over their private channel, since
+// a command line is public and a source's settings may hold secrets.
+
+export interface Attempt {
+  lease: Lease;
+  work: NonNullable<Job['work']>;
+}
+
+/** The one message to the process. Without an attempt, it only resumes what is paused. */
+export interface Task {
+  folder: string;
+  attempt?: Attempt;
+}
+
+export type Report =
+  | { kind: 'progress'; progress: Progress }
+  | { kind: 'measured'; workingCopy: WorkingCopy }
+  | { kind: 'result'; result: JobResult };

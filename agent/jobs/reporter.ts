@@ -1,0 +1,60 @@
+import { SECOND } from '../../shared/clock.js';
+import { JobResult, Progress, type Lease } from '../../shared/generated/bkp/v1/job.js';
+import { MAX_RESULT_MESSAGES } from '../../shared/protocol.js';
+import { failureOf, shortened } from './failure.js';
+import type { Report } from './messages.js';
+
+const PROGRESS_INTERVAL = SECOND;
+
+/** Gathers an attempt's progress and result in its process, and passes them to the agent. */
+export class Reporter {
+  readonly result: JobResult;
+  private readonly progress: Progress;
+  private sentSteps = 0;
+
+  constructor(
+    lease: Lease | undefined,
+    readonly send: (report: Report) => void,
+  ) {
+    this.result = JobResult.create({ lease });
+    this.progress = Progress.create({ lease });
+    setInterval(() => this.flush(), PROGRESS_INTERVAL).unref();
+  }
+
+  /** Something got done. Only this keeps the lease, so a job that hangs loses it. */
+  advance(): void {
+    this.progress.steps++;
+  }
+
+  enter(source: string, phase: string): void {
+    const { progress } = this;
+    this.advance();
+    if (progress.source === source && progress.phase === phase) return;
+    if (progress.source !== source) Object.assign(progress, { filesDone: 0, bytesDone: 0 });
+    Object.assign(progress, { source, phase });
+    this.flush();
+  }
+
+  count({ files, bytes }: { files: number; bytes: number }): void {
+    if (files === this.progress.filesDone && bytes === this.progress.bytesDone) return;
+    Object.assign(this.progress, { filesDone: files, bytesDone: bytes });
+    this.advance();
+  }
+
+  warn(source: string, message: string): void {
+    const { warnings } = this.result;
+    if (warnings.length < MAX_RESULT_MESSAGES)
+      warnings.push(shortened(source ? `${source}: ${message}` : message));
+  }
+
+  fail(source: string, error: unknown): void {
+    const { failures } = this.result;
+    if (failures.length < MAX_RESULT_MESSAGES) failures.push(failureOf(source, error));
+  }
+
+  private flush(): void {
+    if (this.progress.steps === this.sentSteps) return;
+    this.sentSteps = this.progress.steps;
+    this.send({ kind: 'progress', progress: this.progress });
+  }
+}

@@ -1,0 +1,42 @@
+import { isAbsolute, join } from 'node:path';
+import { finishRestore } from '../../plugins/runner/restore.js';
+import type { Restore } from '../../shared/generated/bkp/v1/job.js';
+import { findSnapshot } from '../../shared/repository/snapshots.js';
+import { restore } from '../../shared/restore/restore.js';
+import { agentErrors } from '../errors.js';
+import { allowedRestoreTarget } from '../policy.js';
+import { makePrivate, restoreFolderOf } from '../state/folder.js';
+import { parseSource, withRepository, type JobContext } from './context.js';
+
+export async function restoreSnapshot(job: Restore, context: JobContext): Promise<void> {
+  const { host, reporter } = context;
+  const source = job.source?.name ?? '';
+  const target = targetOf(job, context);
+  reporter.enter(source, 'restore');
+
+  await withRepository(context, job.fromDeviceId, async ({ repository }) => {
+    const restored = await restore(repository, await findSnapshot(repository, job.snapshotId), {
+      target,
+      include: job.include,
+      overwrite: job.overwrite,
+      signal: host.signal,
+      onProgress: (done) => reporter.count(done),
+    });
+    const { result } = reporter;
+    result.restoredTo = target;
+    result.filesRestored = restored.files;
+    result.bytesRestored = restored.bytes;
+    for (const warning of restored.warnings) reporter.warn(source, warning);
+    if (!restored.complete) throw agentErrors.restore_incomplete(restored.errors);
+  });
+  if (job.source?.plugin) await finishRestore(parseSource(job.source), target, host);
+}
+
+function targetOf({ target }: Restore, { folder, lease }: JobContext): string {
+  if (target === '') {
+    makePrivate(restoreFolderOf(folder));
+    return allowedRestoreTarget(folder, join(restoreFolderOf(folder), lease.jobId));
+  }
+  if (!isAbsolute(target)) throw agentErrors.job_invalid('the target is not an absolute path');
+  return allowedRestoreTarget(folder, target);
+}

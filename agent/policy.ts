@@ -1,0 +1,79 @@
+import { lstatSync, realpathSync } from 'node:fs';
+import { basename, dirname, join, resolve } from 'node:path';
+import { hasCode, messageOf } from '../shared/coded-error.js';
+import {
+  DEFAULT_POLICY,
+  isWithin,
+  mayRead,
+  mayRestoreTo,
+  policySchema,
+  type Policy,
+} from '../shared/policy.js';
+import { StateFile } from '../shared/state-file.js';
+import { agentErrors } from './errors.js';
+import { restoreFolderOf } from './state/folder.js';
+
+export function policyFile(folder: string): StateFile<Policy> {
+  return new StateFile(join(folder, 'policy.json'), policySchema);
+}
+
+/** Read afresh for each use, so that an edit needs no restart. A policy that is not valid allows nothing. */
+export function readPolicy(folder: string): Policy {
+  return policyFile(folder).read() ?? DEFAULT_POLICY;
+}
+
+/** Refuses a path that, once its symlinks are followed, a source may not read. */
+export function confirmReadable(folder: string, path: string): void {
+  const real = realPath(path);
+  if (isOwnState(folder, real)) throw agentErrors.agent_folder_forbidden(path);
+  if (!mayRead(resolvedPolicy(folder), real)) throw agentErrors.read_forbidden(nameBoth(path, real));
+}
+
+/** Where `target` really is, if a restore may write there. */
+export function allowedRestoreTarget(folder: string, target: string): string {
+  const real = realPath(target);
+  if (isWithin(realPath(restoreFolderOf(folder)), real)) return real;
+  if (!mayRestoreTo(resolvedPolicy(folder), real))
+    throw agentErrors.restore_forbidden(nameBoth(target, real));
+  if (isOwnState(folder, real)) throw agentErrors.agent_folder_forbidden(target);
+  return real;
+}
+
+function isOwnState(folder: string, real: string): boolean {
+  return isWithin(realPath(folder), real);
+}
+
+function resolvedPolicy(folder: string): Policy {
+  const policy = readPolicy(folder);
+  // A folder that is out of reach keeps its name, and so does not spoil the others.
+  const resolved = (path: string): string => {
+    try {
+      return realPath(path);
+    } catch {
+      return path;
+    }
+  };
+  return {
+    ...policy,
+    read_paths: policy.read_paths?.map(resolved) ?? null,
+    restore_paths: policy.restore_paths.map(resolved),
+  };
+}
+
+/** The path without symlinks. Its end need not exist yet. */
+function realPath(given: string): string {
+  const path = resolve(given);
+  try {
+    return realpathSync.native(path);
+  } catch (error) {
+    if (!hasCode(error, 'ENOENT')) throw agentErrors.path_unresolvable(path, messageOf(error));
+  }
+  if (lstatSync(path, { throwIfNoEntry: false })) {
+    throw agentErrors.path_unresolvable(path, 'it is a symlink to something that does not exist');
+  }
+  return join(realPath(dirname(path)), basename(path));
+}
+
+function nameBoth(path: string, real: string): string {
+  return path === real ? path : `${path}, which leads to ${real}`;
+}

@@ -1,0 +1,84 @@
+import type { ServiceError } from '@grpc/grpc-js';
+import { HOUR, MINUTE } from '../../shared/clock.js';
+import type { Lease } from '../../shared/generated/bkp/v1/job.js';
+import {
+  RepositoryServiceClient,
+  type CommitRequest,
+  type CommitResponse,
+  type ListResponse,
+  type ReadAccess,
+  type SignedUrl,
+} from '../../shared/generated/bkp/v1/repository.js';
+import type { Checksums } from '../../shared/storage/checksums.js';
+import type { StoredObject } from '../../shared/storage/storage.js';
+import { call, explainStatus, present, type CallSettings } from '../link/calls.js';
+import { dial } from '../link/channel.js';
+import type { Identity } from '../state/identity.js';
+
+const LIST_TIME = 15 * MINUTE;
+const COMMIT_TIME = 12 * HOUR;
+
+/** The coordinator's calls about one repository. Each makes one attempt. */
+export class RepositoryGateway {
+  private readonly client: RepositoryServiceClient;
+  private readonly settings: CallSettings;
+
+  constructor(
+    identity: Identity,
+    private readonly access: ReadAccess,
+    signal?: AbortSignal,
+  ) {
+    this.client = dial(RepositoryServiceClient, identity);
+    this.settings = { address: identity.coordinator, signal };
+  }
+
+  get lease(): Lease | undefined {
+    return this.access.lease;
+  }
+
+  async password(): Promise<string> {
+    const { client, access } = this;
+    return (await call(client.open.bind(client), { access }, this.settings)).password;
+  }
+
+  async *list(folder: string): AsyncGenerator<StoredObject> {
+    const { address, signal } = this.settings;
+    signal?.throwIfAborted();
+    const stream = this.client.list({ access: this.access, folder }, { deadline: Date.now() + LIST_TIME });
+    const cancel = (): void => stream.cancel();
+    signal?.addEventListener('abort', cancel);
+    try {
+      for await (const { objects } of stream as AsyncIterable<ListResponse>) yield* objects;
+    } catch (error) {
+      signal?.throwIfAborted();
+      throw explainStatus(address, error as ServiceError);
+    } finally {
+      signal?.removeEventListener('abort', cancel);
+    }
+  }
+
+  async signRead(key: string): Promise<SignedUrl> {
+    const { client, access } = this;
+    const { urls } = await call(client.signReads.bind(client), { access, keys: [key] }, this.settings);
+    return present(urls[0], 'URL');
+  }
+
+  async signPack(key: string, content: Checksums): Promise<SignedUrl> {
+    const { client, lease } = this;
+    const { url } = await call(client.signPack.bind(client), { lease, key, ...content }, this.settings);
+    return present(url, 'URL');
+  }
+
+  commit(request: Omit<CommitRequest, 'lease'>): Promise<CommitResponse> {
+    const { client, lease } = this;
+    return call(
+      client.commit.bind(client),
+      { ...request, lease },
+      { ...this.settings, timeout: COMMIT_TIME },
+    );
+  }
+
+  close(): void {
+    this.client.close();
+  }
+}

@@ -1,0 +1,41 @@
+import { cacheDir } from '../../shared/cache-dir.js';
+import type { CommitRequest, CommitResponse, ReadAccess } from '../../shared/generated/bkp/v1/repository.js';
+import { openRepository, type Repository } from '../../shared/repository/repository.js';
+import { retry, type RetryOptions } from '../../shared/retry.js';
+import { withRetries } from '../../shared/storage/retrying.js';
+import { SignedUrlClient } from '../../shared/storage/signed-client.js';
+import type { Identity } from '../state/identity.js';
+import { RepositoryGateway } from './gateway.js';
+import { RemoteStorage } from './remote-storage.js';
+
+export interface ManagedRepository {
+  repository: Repository;
+  commit(request: Omit<CommitRequest, 'lease'>): Promise<CommitResponse>;
+  close(): void;
+}
+
+/** Opens a repository through the coordinator. Every request rides out an outage as long as `patience`. */
+export async function openManagedRepository(
+  identity: Identity,
+  access: ReadAccess,
+  options: RetryOptions & { onProgress?: () => void },
+): Promise<ManagedRepository> {
+  const { signal, onProgress = () => undefined } = options;
+  const gateway = new RepositoryGateway(identity, access, signal);
+  const urls = new SignedUrlClient(identity.ca_pem, signal);
+  const close = (): void => {
+    gateway.close();
+    urls.close();
+  };
+  try {
+    const storage = withRetries(new RemoteStorage(identity.coordinator, gateway, urls, onProgress), options);
+    const password = await retry(() => gateway.password(), options);
+    // A repository that is only lent leaves nothing on the borrower.
+    const own = access.deviceId === identity.device_id;
+    const repository = await openRepository(storage, password, { cacheDir: own ? cacheDir() : undefined });
+    return { repository, commit: (request) => retry(() => gateway.commit(request), options), close };
+  } catch (error) {
+    close();
+    throw error;
+  }
+}
