@@ -1,13 +1,14 @@
 #!/usr/bin/env node
-import { Command } from 'commander';
+import { Command, CommanderError } from 'commander';
 import { VERSION } from '../shared/version.js';
-import { reportFailure } from './cli/output.js';
+import { printJson, reportFailure } from './cli/output.js';
 import { registerRepositoryCommands } from './cli/repository-commands.js';
 import { registerAgentCommands } from './commands.js';
 
 const program = new Command('bkp')
   .description('Deduplicated, encrypted backups in restic’s format, on their own or under a coordinator.')
   .version(VERSION)
+  .exitOverride()
   .showHelpAfterError('(--help shows the usage)')
   .addHelpText(
     'after',
@@ -25,6 +26,10 @@ Exit status: 0 on success, 1 on failure, 3 when a snapshot was saved but is inco
 registerRepositoryCommands(program);
 registerAgentCommands(program);
 
-let json = false;
-program.hook('preAction', (_, command) => void (json = command.opts().json === true));
-await program.parseAsync().catch((error: unknown) => reportFailure(error, json));
+const json = process.argv.includes('--json');
+await program.parseAsync().catch((error: unknown) => {
+  if (!(error instanceof CommanderError)) return reportFailure(error, json);
+  // Commander has already written its own message, or the help.
+  process.exitCode = error.exitCode;
+  if (json && error.exitCode !== 0) printJson({ error: { code: 'usage', message: error.message } });
+});

@@ -1,6 +1,6 @@
 import { statSync } from 'node:fs';
 import { isAbsolute } from 'node:path';
-import { fromText } from '../filesystem/byte-path.js';
+import { fromText, type BytePath } from '../filesystem/byte-path.js';
 import { identityOf } from '../filesystem/entry.js';
 import { Patterns } from '../filesystem/patterns.js';
 import * as system from '../filesystem/system.js';
@@ -11,6 +11,7 @@ import type { Pack } from '../repository/pack.js';
 import type { Repository } from '../repository/repository.js';
 import type { Figures, Snapshot } from '../repository/snapshots.js';
 import { WorkerPool } from '../threads/pool.js';
+import { refuseIfEmptied } from './history.js';
 import { Packer } from './packer.js';
 import { planBackup, type NamedStream } from './plan.js';
 import { BackupRun, type BackupProgress } from './run.js';
@@ -26,12 +27,14 @@ export interface ArchiveOptions {
   /** Leave out the contents of folders that hold a valid `CACHEDIR.TAG`. */
   excludeCaches?: boolean;
   oneFileSystem?: boolean;
-  /** Accept a source that had files in `parent` and has none now. */
+  /** Accept a source that had files in its last snapshot and has none now. */
   allowEmpty?: boolean;
   /** Folders never to enter, besides the repository and its cache. */
   skip?: string[];
   /** The snapshot whose unchanged files need not be read. */
   parent?: Snapshot;
+  /** Earlier snapshots of the same machine, oldest first, which tell what each path last held. Else `parent`. */
+  history?: Snapshot[];
   /** Another backup may be running, so the packs that no index lists are not ours to take over. */
   othersRunning?: boolean;
   signal?: AbortSignal;
@@ -54,13 +57,12 @@ export interface ArchiveResult {
 
 /** Stores the sources' data and trees in packs. Committing them as a snapshot is the caller's step. */
 export async function archive(repository: Repository, options: ArchiveOptions): Promise<ArchiveResult> {
-  const { exclude = [], excludeCaches = false, streams = [], signal } = options;
+  const { exclude = [], excludeCaches = false, streams = [], parent, signal } = options;
   const excludes = new Patterns(exclude);
   const plan = planBackup(options.paths, streams, excludes);
   const rules: WalkRules = {
     excludes,
     oneFileSystem: options.oneFileSystem ?? false,
-    allowEmpty: options.allowEmpty ?? false,
     skipped: identitiesOf([
       ...(options.skip ?? []),
       repository.storage.location,
@@ -96,7 +98,10 @@ export async function archive(repository: Repository, options: ArchiveOptions): 
     const run = new BackupRun(pool, reader, packer, signal, options.onProgress);
     for (const path of plan.excluded)
       run.warnings.add(path, 'it was named, but an exclude pattern leaves it out');
-    const tree = await new Walker(run, rules).saveRoot(plan.root, options.parent?.tree);
+    const onEmptySource = options.allowEmpty
+      ? undefined
+      : (path: BytePath) => refuseIfEmptied(reader, options.history ?? (parent ? [parent] : []), path);
+    const tree = await new Walker(run, { ...rules, onEmptySource }).saveRoot(plan.root, parent?.tree);
     await packer.finish();
     run.signal.throwIfAborted();
     return {

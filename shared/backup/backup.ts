@@ -1,14 +1,14 @@
 import { hostname as thisHost } from 'node:os';
-import { posix, resolve } from 'node:path';
 import { errors } from '../errors.js';
 import { writeIndex } from '../repository/index-files.js';
 import type { Id } from '../repository/layout.js';
 import { SharedLock } from '../repository/lock.js';
 import type { Repository } from '../repository/repository.js';
-import { listSnapshots, sealSnapshot, storeSnapshot, type Snapshot } from '../repository/snapshots.js';
+import { listSnapshots, sealSnapshot, storeSnapshot } from '../repository/snapshots.js';
 import { archive, type ArchiveOptions, type ArchiveResult } from './archive.js';
+import { chooseParent } from './history.js';
 
-export interface BackupOptions extends Omit<ArchiveOptions, 'parent' | 'othersRunning'> {
+export interface BackupOptions extends Omit<ArchiveOptions, 'parent' | 'history' | 'othersRunning'> {
   tags?: string[];
   hostname?: string;
 }
@@ -26,14 +26,12 @@ export async function backup(repository: Repository, options: BackupOptions): Pr
   try {
     const damage: string[] = [];
     const snapshots = await listSnapshots(repository, (message) => damage.push(message));
-    const parent = chooseParent(
-      snapshots,
-      hostname,
-      options.paths.map((path) => resolve(path)),
-    );
+    const history = snapshots.filter((snapshot) => snapshot.hostname === hostname);
+    const parent = chooseParent(history, options.paths);
     const { packs, ...result } = await archive(repository, {
       ...options,
       parent,
+      history,
       othersRunning: !lock.alone,
     });
 
@@ -52,19 +50,4 @@ export async function backup(repository: Repository, options: BackupOptions): Pr
   } finally {
     await lock.release();
   }
-}
-
-/** This host's newest snapshot among those that hold the most of these paths. */
-function chooseParent(snapshots: Snapshot[], hostname: string, paths: string[]): Snapshot | undefined {
-  let best: { snapshot: Snapshot; held: number } | undefined;
-  for (const snapshot of snapshots.filter((each) => each.hostname === hostname)) {
-    const sources = new Set(snapshot.paths);
-    const held = paths.filter((path) => isAtOrBelow(path, sources)).length;
-    if (held > 0 && held >= (best?.held ?? 0)) best = { snapshot, held };
-  }
-  return best?.snapshot;
-}
-
-function isAtOrBelow(path: string, folders: Set<string>): boolean {
-  return folders.has(path) || (path !== '/' && isAtOrBelow(posix.dirname(path), folders));
 }

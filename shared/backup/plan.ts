@@ -23,6 +23,7 @@ export interface NamedStream {
 /** A source path, or a directory on the way to one. */
 export interface NamedEntry {
   isSource: boolean;
+  isFile?: boolean;
   children: Map<BytePath, NamedEntry>;
   stream?: AsyncIterable<Uint8Array>;
 }
@@ -49,7 +50,7 @@ export function planBackup(paths: string[], streams: NamedStream[], excludes: Pa
     const saved = liesInSource(plan.root, path)
       ? (realpathSync.native(toBytes(path), 'latin1') as BytePath)
       : path;
-    entryAt(plan.root, saved).isSource = true;
+    Object.assign(entryAt(plan.root, saved), { isSource: true, isFile: statSync(toBytes(saved)).isFile() });
     plan.paths.push(toText(saved));
   }
   for (const { name, data } of streams) {

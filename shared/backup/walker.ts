@@ -8,7 +8,6 @@ import { confirmDamage } from '../repository/damage.js';
 import { MAX_DEPTH, MAX_TREE_BYTES, type Id } from '../repository/layout.js';
 import { encodeNode, type TreeNode } from '../repository/node.js';
 import { joinTree, slicesCovering, type TreeSlice } from '../repository/tree.js';
-import { holdsAnyLeaf } from '../browse/walk.js';
 import { mapInGroup } from '../threads/task-group.js';
 import { describeHandle, describeSpecial, newNode, replacedMeanwhile, reuseFile } from './describe.js';
 import { FileSaver } from './file-saver.js';
@@ -22,7 +21,8 @@ import type { ScanResult } from './tasks.js';
 export interface WalkRules {
   excludes: Patterns;
   oneFileSystem: boolean;
-  allowEmpty: boolean;
+  /** Called for a source folder that has no files at any depth. */
+  onEmptySource?: (path: BytePath) => Promise<void>;
   /** The identities of directories that are recorded, but never entered. */
   skipped: ReadonlySet<string>;
   measureOnly: boolean;
@@ -108,7 +108,7 @@ export class Walker {
             .map((batch) => batch.nodes),
         ),
       );
-      if (leaves === 0 && directory.plan?.isSource) await this.refuseIfEmptied(directory, previous);
+      if (leaves === 0 && directory.plan?.isSource) await this.rules.onEmptySource?.(directory.path);
       return { nodes: tree, leaves };
     } catch (error) {
       if (!(error instanceof UnreadableEntry)) this.run.stop(error);
@@ -202,9 +202,10 @@ export class Walker {
       countNode(tally, path, node, wasRead);
       return { nodes: encodeNode(node), leaves: leaves + tally.leaves };
     } catch (error) {
-      // A backup that lacks a whole source is no backup of it, and must not become the next one's baseline.
-      if (plan && error instanceof UnreadableEntry)
+      // A backup that lacks a whole folder it was given is no backup of it, nor a baseline for the next.
+      if (plan && error instanceof UnreadableEntry && (error.vanished || !plan.isFile)) {
         throw errors.source_unreadable(displayPath(path), error.message);
+      }
       countFailure(tally, path, error);
       return NOTHING;
     } finally {
@@ -305,12 +306,6 @@ export class Walker {
     );
     await this.run.packer.add(sealed);
     return id;
-  }
-
-  /** An empty folder where there were files is far more often a share that is not mounted than the truth. */
-  private async refuseIfEmptied(directory: Directory, previous: Id | undefined): Promise<void> {
-    if (this.rules.allowEmpty || previous === undefined) return;
-    if (await holdsAnyLeaf(this.run.reader, previous)) throw errors.source_empty(displayPath(directory.path));
   }
 }
 

@@ -74,12 +74,3 @@ export async function findEntry(
   }
   return found;
 }
-
-/** Whether there is anything but directories below a tree. Where damage hides the answer, it is yes. */
-export async function holdsAnyLeaf(reader: BlobReader, tree: Id): Promise<boolean> {
-  let damaged = false;
-  for await (const { node } of walkTree(reader, tree, { onDamage: () => (damaged = true) })) {
-    if (node.type !== 'dir') return true;
-  }
-  return damaged;
-}

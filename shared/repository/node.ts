@@ -222,13 +222,14 @@ function text(value: unknown): string {
 }
 
 function count(value: unknown, limit = 0xffffffff): number {
-  const number = Number(value ?? 0);
-  return Number.isInteger(number) && number >= 0 && number <= limit ? number : malformed('number');
+  value ??= 0;
+  const valid = typeof value === 'number' && Number.isInteger(value) && value >= 0 && value <= limit;
+  return valid ? (value as number) : malformed('number');
 }
 
 function bigCount(value: unknown): bigint {
   if (value === undefined) return 0n;
-  return typeof value === 'string' && value.length <= 20
+  return typeof value === 'string' && /^\d{16,20}$/.test(value)
     ? BigInt(value)
     : BigInt(count(value, Number.MAX_SAFE_INTEGER));
 }

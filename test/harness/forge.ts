@@ -1,0 +1,53 @@
+import { Packer } from '../../shared/backup/packer.js';
+import { Sealer } from '../../shared/backup/sealer.js';
+import type { BlobType } from '../../shared/repository/blob.js';
+import { BlobIndex } from '../../shared/repository/blob-index.js';
+import { writeIndex } from '../../shared/repository/index-files.js';
+import type { Repository } from '../../shared/repository/repository.js';
+import { sealSnapshot, storeSnapshot } from '../../shared/repository/snapshots.js';
+
+/** Writes trees that no honest backup would, as someone with the repository's key could. */
+export class Forge {
+  private readonly sealer: Sealer;
+
+  constructor(private readonly repository: Repository) {
+    this.sealer = new Sealer(repository.cipher, new BlobIndex(), true);
+  }
+
+  blob(type: BlobType, content: string | Buffer) {
+    return this.sealer.add(type, Buffer.from(content));
+  }
+
+  tree(...nodes: object[]) {
+    return this.blob('tree', `${JSON.stringify({ nodes })}\n`);
+  }
+
+  file(name: string, content: string, more: object = {}) {
+    return {
+      name,
+      type: 'file',
+      mode: 0o644,
+      size: content.length,
+      content: [this.blob('data', content)],
+      ...more,
+    };
+  }
+
+  folder(name: string, ...nodes: object[]) {
+    return { name, type: 'dir', mode: 0o755, subtree: this.tree(...nodes) };
+  }
+
+  async storePacks() {
+    const packer = new Packer(this.repository);
+    await packer.add(this.sealer.takeBatch());
+    await packer.finish();
+    return packer.stored;
+  }
+
+  async storeSnapshot(tree: string) {
+    await writeIndex(this.repository, await this.storePacks());
+    const figures = { files: 0, bytesTotal: 0, bytesTransferred: 0, bytesStored: 0 };
+    const fields = { time: new Date(), tree, paths: ['/'], hostname: 'forge', complete: true, figures };
+    await storeSnapshot(this.repository, sealSnapshot(this.repository, fields));
+  }
+}
