@@ -12,6 +12,7 @@ import {
 } from '../repository/pack.js';
 import type { Repository } from '../repository/repository.js';
 import { MIB } from '../sizes.js';
+import { free, movable } from '../threads/memory.js';
 import { TaskGroup } from '../threads/task-group.js';
 import type { SealedBatch } from './sealer.js';
 
@@ -49,7 +50,7 @@ export class Packer {
 
   constructor(private readonly repository: Repository) {}
 
-  /** Once one call has failed, every later one does. */
+  /** Takes the batch's memory. Once one call has failed, every later one does. */
   add(batch: SealedBatch): Promise<void> {
     return (this.turn = this.turn.then(() => this.append(batch)));
   }
@@ -78,6 +79,7 @@ export class Packer {
       pack.headerBytes += headerEntryBytes(blob);
       if (pack.filled + pack.headerBytes >= TARGET_BYTES[blob.type]) await this.close(blob.type);
     }
+    free(movable([bytes]));
   }
 
   private packFor(type: BlobType): OpenPack {

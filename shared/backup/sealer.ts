@@ -2,7 +2,7 @@ import { errors } from '../errors.js';
 import { decodeBlob, reusableBuffer, type BlobType } from '../repository/blob.js';
 import type { BlobIndex } from '../repository/blob-index.js';
 import { isZeroChunk, MAX_CHUNK_BYTES, zeroChunkId } from '../repository/chunker.js';
-import { CIPHER_OVERHEAD, type Cipher } from '../repository/cipher.js';
+import type { Cipher } from '../repository/cipher.js';
 import { idOf, type Id } from '../repository/layout.js';
 import type { HeaderEntry } from '../repository/pack.js';
 import { compress, compressBound } from '../repository/zstd.js';
@@ -57,7 +57,7 @@ export class Sealer {
       : plain;
     const shrank = compressed.length < plain.length;
     const payload = shrank ? compressed : plain;
-    const bytes = this.cipher.encrypt(payload, this.reserve(payload.length + CIPHER_OVERHEAD));
+    const bytes = this.cipher.encrypt(payload, (length) => this.reserve(length));
     const uncompressedLength = shrank ? plain.length : 0;
     try {
       const decoded = decodeBlob(this.cipher, { id, bytes, uncompressedLength }, this.verificationSpace);

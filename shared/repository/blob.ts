@@ -1,6 +1,7 @@
 import { messageOf } from '../coded-error.js';
 import { errors } from '../errors.js';
-import { CIPHER_OVERHEAD, type Cipher } from './cipher.js';
+import { MIB } from '../sizes.js';
+import { CIPHER_OVERHEAD, freshBuffer, type Allocate, type Cipher } from './cipher.js';
 import { idOf, MAX_DATA_BLOB_BYTES, MAX_TREE_BYTES, shortId, type Id } from './layout.js';
 import { decompress } from './zstd.js';
 
@@ -33,20 +34,16 @@ export function hasPlausibleSize(blob: PackedBlob): boolean {
   return blob.length >= CIPHER_OVERHEAD && plainLength(blob) <= limit && blob.length <= 2 * limit;
 }
 
-export type Allocate = (length: number) => Buffer;
+const compressedSpace = reusableBuffer(8 * MIB);
 
 /** Decrypts and decompresses. Only `openBlob` also proves that the result is the blob asked for. */
 export function decodeBlob(cipher: Cipher, blob: SealedBlob, allocate: Allocate): Buffer {
-  const decrypted = cipher.decrypt(blob.bytes);
+  const decrypted = cipher.decrypt(blob.bytes, blob.uncompressedLength === 0 ? allocate : compressedSpace);
   if (!decrypted) throw new Error('it fails authentication');
   return blob.uncompressedLength === 0 ? decrypted : decompress(decrypted, allocate(blob.uncompressedLength));
 }
 
-export function openBlob(
-  cipher: Cipher,
-  blob: SealedBlob,
-  allocate: Allocate = (length) => Buffer.allocUnsafe(length),
-): Buffer {
+export function openBlob(cipher: Cipher, blob: SealedBlob, allocate: Allocate = freshBuffer): Buffer {
   try {
     const plain = decodeBlob(cipher, blob, allocate);
     if (idOf(plain) !== blob.id) throw new Error('its content does not match its id');

@@ -1,9 +1,5 @@
-import { createCipheriv, createSecretKey, randomFillSync, type KeyObject } from 'node:crypto';
-import { createRequire } from 'node:module';
-import type Sodium from 'sodium-native';
-
-// Every thread loads this, and `require` takes a third of the time of `import`.
-const sodium = createRequire(import.meta.url)('sodium-native') as typeof Sodium;
+import { randomFillSync, timingSafeEqual } from 'node:crypto';
+import { aes128Ctr, aes256Ctr, poly1305 } from './openssl.js';
 
 const NONCE_BYTES = 16;
 const MAC_BYTES = 16;
@@ -12,6 +8,14 @@ export const CIPHER_OVERHEAD = NONCE_BYTES + MAC_BYTES;
 /** A key is the AES-256 key, then the `k` and `r` of Poly1305-AES: the order in which scrypt yields them. */
 export const KEY_BYTES = 64;
 
+/** Gives a buffer of exactly that length. */
+export type Allocate = (length: number) => Buffer;
+
+export const freshBuffer: Allocate = (length) => Buffer.allocUnsafe(length);
+
+const ZERO_BLOCK = Buffer.alloc(16);
+const expectedMac = Buffer.alloc(MAC_BYTES);
+
 export function splitKey(key: Uint8Array): Record<'encrypt' | 'k' | 'r', Buffer> {
   const bytes = Buffer.from(key);
   return { encrypt: bytes.subarray(0, 32), k: bytes.subarray(32, 48), r: bytes.subarray(48) };
@@ -19,47 +23,45 @@ export function splitKey(key: Uint8Array): Record<'encrypt' | 'k' | 'r', Buffer>
 
 /** restic's authenticated encryption: nonce, AES-256-CTR ciphertext, Poly1305-AES code. */
 export class Cipher {
-  private readonly encryptionKey: KeyObject;
-  private readonly nonceCipher: ReturnType<typeof createCipheriv>;
+  private readonly key: ReturnType<typeof splitKey>;
+  /** `r`, then the current nonce encrypted under `k`. */
   private readonly oneTimeKey = Buffer.alloc(32);
+  private readonly encryptedNonce = this.oneTimeKey.subarray(16);
   /** Drawn many at a time, since a call for randomness costs more than encrypting a small blob. */
   private readonly nonces = Buffer.alloc(256 * NONCE_BYTES);
   private noncesUsed = this.nonces.length;
 
   constructor(key: Uint8Array) {
-    const { encrypt, k, r } = splitKey(key);
-    this.encryptionKey = createSecretKey(encrypt);
-    this.nonceCipher = createCipheriv('aes-128-ecb', k, null).setAutoPadding(false);
-    this.oneTimeKey.set(r);
+    this.key = splitKey(key);
+    this.oneTimeKey.set(this.key.r);
   }
 
-  /** Fills `sealed`, which is `CIPHER_OVERHEAD` longer than `plain`. */
-  encrypt(plain: Uint8Array, sealed: Buffer = Buffer.allocUnsafe(plain.length + CIPHER_OVERHEAD)): Buffer {
+  encrypt(plain: Uint8Array, allocate: Allocate = freshBuffer): Buffer {
+    const sealed = allocate(plain.length + CIPHER_OVERHEAD);
     const nonce = this.nextNonce();
-    const ciphertext = this.applyKeystream(nonce, plain);
+    const ciphertext = sealed.subarray(NONCE_BYTES, -MAC_BYTES);
     sealed.set(nonce);
-    sealed.set(ciphertext, NONCE_BYTES);
-    sodium.crypto_onetimeauth(sealed.subarray(-MAC_BYTES), ciphertext, this.macKeyFor(nonce));
+    aes256Ctr(this.key.encrypt, nonce, plain, ciphertext);
+    this.authenticate(nonce, ciphertext, sealed.subarray(-MAC_BYTES));
     return sealed;
   }
 
   /** Undefined if the bytes were altered, or sealed under another key. */
-  decrypt(sealed: Uint8Array): Buffer | undefined {
+  decrypt(sealed: Uint8Array, allocate: Allocate = freshBuffer): Buffer | undefined {
     if (sealed.length < CIPHER_OVERHEAD) return undefined;
     const nonce = sealed.subarray(0, NONCE_BYTES);
-    const ciphertext = sealed.subarray(NONCE_BYTES, -MAC_BYTES) as Buffer;
-    const mac = sealed.subarray(-MAC_BYTES) as Buffer;
-    if (!sodium.crypto_onetimeauth_verify(mac, ciphertext, this.macKeyFor(nonce))) return undefined;
-    return this.applyKeystream(nonce, ciphertext);
+    const ciphertext = sealed.subarray(NONCE_BYTES, -MAC_BYTES);
+    this.authenticate(nonce, ciphertext, expectedMac);
+    if (!timingSafeEqual(expectedMac, sealed.subarray(-MAC_BYTES))) return undefined;
+    const plain = allocate(ciphertext.length);
+    aes256Ctr(this.key.encrypt, nonce, ciphertext, plain);
+    return plain;
   }
 
-  private applyKeystream(nonce: Uint8Array, bytes: Uint8Array): Buffer {
-    return createCipheriv('aes-256-ctr', this.encryptionKey, nonce).update(bytes);
-  }
-
-  private macKeyFor(nonce: Uint8Array): Buffer {
-    this.oneTimeKey.set(this.nonceCipher.update(nonce), 16);
-    return this.oneTimeKey;
+  private authenticate(nonce: Uint8Array, ciphertext: Uint8Array, mac: Uint8Array): void {
+    // The first block of a key stream is its counter, encrypted.
+    aes128Ctr(this.key.k, nonce, ZERO_BLOCK, this.encryptedNonce);
+    poly1305(this.oneTimeKey, ciphertext, mac);
   }
 
   private nextNonce(): Buffer {

@@ -54,7 +54,7 @@ export function encodeHeader(blobs: HeaderEntry[]): Buffer {
 /** What follows the blobs. */
 export function sealHeader(cipher: Cipher, header: Buffer): Buffer {
   const tail = Buffer.allocUnsafe(header.length + CIPHER_OVERHEAD + LENGTH_BYTES);
-  const sealed = cipher.encrypt(header, tail.subarray(0, -LENGTH_BYTES));
+  const sealed = cipher.encrypt(header, (length) => tail.subarray(0, length));
   tail.writeUInt32LE(sealed.length, sealed.length);
   if (!cipher.decrypt(sealed)?.equals(header)) throw errors.memory_fault();
   return tail;

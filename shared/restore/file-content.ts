@@ -1,6 +1,6 @@
 import { readSync, writeSync } from 'node:fs';
-import type { Allocate } from '../repository/blob.js';
 import { isZeroChunk, zeroChunkId } from '../repository/chunker.js';
+import type { Allocate } from '../repository/cipher.js';
 import { idOf, type Id } from '../repository/layout.js';
 
 /** A blob's place in a file. */

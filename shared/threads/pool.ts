@@ -3,14 +3,8 @@ import { availableParallelism } from 'node:os';
 import { Worker } from 'node:worker_threads';
 import { BkpError } from '../coded-error.js';
 import { errors } from '../errors.js';
-import {
-  movable,
-  type CreateTasks,
-  type Failure,
-  type Reply,
-  type Request,
-  type TaskSetName,
-} from './protocol.js';
+import { movable } from './memory.js';
+import { type CreateTasks, type Failure, type Reply, type Request, type TaskSetName } from './protocol.js';
 
 /** Each thread costs about 40 MB, and beyond this many the disk is usually the limit. */
 const MAX_DEFAULT_THREADS = 6;
@@ -18,8 +12,7 @@ const MAX_DEFAULT_THREADS = 6;
 const TASKS_PER_THREAD = 2;
 
 interface Task {
-  request: Request & { id: number };
-  move: ArrayBuffer[];
+  request: Extract<Request, { id: number }>;
   resolve(output: unknown): void;
   reject(error: unknown): void;
 }
@@ -65,8 +58,7 @@ export class WorkerPool<Create extends CreateTasks> {
   ): Promise<ReturnType<ReturnType<Create>[Name]>> {
     return new Promise((resolve, reject) => {
       this.waiting.push({
-        request: { id: this.nextId++, task, input },
-        move: movable(move),
+        request: { id: this.nextId++, task, input, moved: movable(move) },
         resolve,
         reject,
       });
@@ -86,7 +78,7 @@ export class WorkerPool<Create extends CreateTasks> {
       if (thread.tasks.size >= TASKS_PER_THREAD) return;
       const task = this.waiting.shift()!;
       thread.tasks.set(task.request.id, task);
-      thread.worker.postMessage(task.request, task.move);
+      thread.worker.postMessage(task.request, task.request.moved);
     }
   }
 

@@ -8,7 +8,7 @@ export type Tasks = Record<string, (input: never) => unknown>;
 /** What each task module exports. It is called once per thread, with the pool's setup. */
 export type CreateTasks = (setup: never, handOver: HandOver) => Tasks;
 
-export type Request = { setup: unknown } | { id: number; task: string; input: unknown };
+export type Request = { setup: unknown } | { id: number; task: string; input: unknown; moved: ArrayBuffer[] };
 
 export interface Failure {
   message: string;
@@ -18,10 +18,3 @@ export interface Failure {
 }
 
 export type Reply = { id: number; output: unknown } | { id: number; failure: Failure };
-
-/** Only a view that has its memory to itself can be moved; the rest are copied. */
-export function movable(views: Uint8Array[]): ArrayBuffer[] {
-  return views.flatMap(({ buffer, length }) =>
-    buffer instanceof ArrayBuffer && buffer.byteLength === length ? [buffer] : [],
-  );
-}

@@ -1,7 +1,7 @@
 import { parentPort, workerData } from 'node:worker_threads';
 import { BkpError, messageOf } from '../coded-error.js';
+import { free, movable } from './memory.js';
 import {
-  movable,
   type CreateTasks,
   type Failure,
   type Reply,
@@ -42,4 +42,5 @@ port.on('message', (request: Request) => {
     reply = { id: request.id, failure: describe(error) };
   }
   port.postMessage(reply, movable(handedOver.splice(0)));
+  free(request.moved);
 });

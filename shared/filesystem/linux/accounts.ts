@@ -1,4 +1,4 @@
-import { declare, koffi } from './libc.js';
+import { declare, koffi } from '../../native.js';
 
 /** `passwd` and `group` records both start with the name. An id with no account has the name "". */
 function nameLookup(call: 'getpwuid_r' | 'getgrgid_r'): (id: number) => string {

@@ -1,7 +1,8 @@
 import { constants, readdirSync } from 'node:fs';
+import { declare } from '../../native.js';
 import { fromBytes, type BytePath } from '../byte-path.js';
 import { ENTRY_TYPES, type EntryType } from '../entry.js';
-import { checked, cString, declare, failedWith, pathOfHandle } from './libc.js';
+import { checked, cString, failedWith, pathOfHandle } from './libc.js';
 
 const openat = declare('int openat(int, const char *, int, uint32_t)');
 const close = declare('int close(int)');

@@ -1,4 +1,5 @@
-import { checked, declare, failedWith } from './libc.js';
+import { declare } from '../../native.js';
+import { checked, failedWith } from './libc.js';
 
 const flock = declare('int flock(int fd, int operation)');
 const LOCK_EX = 2;

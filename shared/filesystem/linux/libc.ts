@@ -1,22 +1,9 @@
-import { createRequire } from 'node:module';
 import { getSystemErrorMap } from 'node:util';
-import type Koffi from 'koffi';
+import { koffi } from '../../native.js';
 import { isAscii, type BytePath } from '../byte-path.js';
-
-// Every thread loads this, and `require` takes half the time of `import`.
-export const koffi = createRequire(import.meta.url)('koffi') as typeof Koffi;
-
-const libc = koffi.load(null);
-
-export type Argument = number | bigint | string | ArrayBufferView | null;
-export type SystemCall = (...args: Argument[]) => number;
 
 export const AT_SYMLINK_NOFOLLOW = 0x100;
 export const AT_EMPTY_PATH = 0x1000;
-
-export function declare(prototype: string): SystemCall {
-  return libc.func(prototype);
-}
 
 /** Passes a call's result on, or throws its error the way Node's own calls do. */
 export function checked(result: number): number {

@@ -1,18 +1,11 @@
+import { declare, type Argument, type NativeCall } from '../../native.js';
 import { fromBytes, type BytePath } from '../byte-path.js';
 import type { ExtendedAttribute } from '../entry.js';
 import type { ExactTime } from '../timestamp.js';
-import {
-  checked,
-  cString,
-  declare,
-  failedWith,
-  pathOfHandle,
-  type Argument,
-  type SystemCall,
-} from './libc.js';
+import { checked, cString, failedWith, pathOfHandle } from './libc.js';
 
 /** Joins a call's `f` form with its path form, which serves the handles that the `f` form refuses. */
-function onAnyHandle(returns: string, name: string, parameters: string): SystemCall {
+function onAnyHandle(returns: string, name: string, parameters: string): NativeCall {
   const byHandle = declare(`${returns} f${name}(int, ${parameters})`);
   const byPath = declare(`${returns} ${name}(const char *, ${parameters})`);
   return (fd: Argument, ...rest: Argument[]) => {

@@ -1,17 +1,10 @@
 import { statfsSync } from 'node:fs';
 import { endianness } from 'node:os';
+import { declare } from '../../native.js';
 import type { BytePath } from '../byte-path.js';
 import { ENTRY_TYPES, type EntryType, type Stat } from '../entry.js';
 import { formatTimestamp, type Timestamp } from '../timestamp.js';
-import {
-  AT_EMPTY_PATH,
-  AT_SYMLINK_NOFOLLOW,
-  checked,
-  cString,
-  declare,
-  failedWith,
-  pathOfHandle,
-} from './libc.js';
+import { AT_EMPTY_PATH, AT_SYMLINK_NOFOLLOW, checked, cString, failedWith, pathOfHandle } from './libc.js';
 
 // Unlike stat, statx has one layout on every processor.
 const statx = declare('int statx(int, const char *, int, uint32_t, void *)');
