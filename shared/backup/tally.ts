@@ -34,11 +34,11 @@ export function countNode(tally: Tally, path: BytePath, node: TreeNode, wasRead:
 
 /** Tells a fault of one source entry, which the backup survives, from a fault of the backup itself. */
 export class UnreadableEntry extends Error {
-  readonly vanished: boolean;
-
-  constructor(cause: unknown) {
+  constructor(
+    cause: unknown,
+    readonly vanished: boolean = hasCode(cause, 'ENOENT'),
+  ) {
     super(messageOf(cause));
-    this.vanished = hasCode(cause, 'ENOENT');
   }
 }
 

@@ -1,42 +1,33 @@
 import { errors } from '../errors.js';
-import { childPath, displayPath, ROOT, type BytePath } from '../filesystem/byte-path.js';
-import { identityOf, type Stat } from '../filesystem/entry.js';
-import type { Patterns } from '../filesystem/patterns.js';
+import { childPath, displayPath, type BytePath } from '../filesystem/byte-path.js';
 import * as system from '../filesystem/system.js';
 import type { SealedBlob } from '../repository/blob.js';
 import { confirmDamage } from '../repository/damage.js';
-import { MAX_DEPTH, MAX_TREE_BYTES, type Id } from '../repository/layout.js';
-import { encodeNode, type TreeNode } from '../repository/node.js';
+import { MAX_TREE_BYTES, type Id } from '../repository/layout.js';
+import type { TreeNode } from '../repository/node.js';
+import { encodeNode } from '../repository/node-json.js';
 import { joinTree, slicesCovering, type TreeSlice } from '../repository/tree.js';
+import { free, movable } from '../threads/memory.js';
 import { mapInGroup } from '../threads/task-group.js';
-import { describeHandle, describeSpecial, newNode, replacedMeanwhile, reuseFile } from './describe.js';
+import { describeSpecial, newNode, reuseFile } from './describe.js';
 import { FileSaver } from './file-saver.js';
 import type { NamedEntry } from './plan.js';
 import type { BackupRun } from './run.js';
 import { BATCH_ENTRIES, type DeferredEntry, type ScanScope } from './scanner.js';
 import { plainSlots, type Slots } from './slots.js';
+import {
+  openChild,
+  openRoot,
+  type EntryRules,
+  type SourceDirectory as Directory,
+} from './source-directory.js';
 import { countFailure, countNode, emptyTally, fromSource, UnreadableEntry } from './tally.js';
-import type { ScanResult } from './tasks.js';
+import type { OpenedDirectory, ScanResult } from './tasks.js';
 
-export interface WalkRules {
-  excludes: Patterns;
-  oneFileSystem: boolean;
+export interface WalkRules extends EntryRules {
+  measureOnly: boolean;
   /** Called for a source folder that has no files at any depth. */
   onEmptySource?: (path: BytePath) => Promise<void>;
-  /** The identities of directories that are recorded, but never entered. */
-  skipped: ReadonlySet<string>;
-  measureOnly: boolean;
-}
-
-/** A directory that is open and being saved. */
-interface Directory extends ScanScope {
-  depth: number;
-  deviceId: bigint;
-  /** Whether all its entries are wanted, or only the named ones. */
-  listed: boolean;
-  plan?: NamedEntry;
-  /** Set below a previous tree that turned out damaged: the stored copies of these trees may be too. */
-  storeTreesAnew: boolean;
 }
 
 /** Finished nodes, and how many entries other than directories they hold at any depth. */
@@ -46,6 +37,14 @@ interface Saved<Nodes> {
 }
 
 type Piece = string | DeferredEntry;
+type FirstBatch = Saved<Piece[]> & Pick<OpenedDirectory, 'remaining' | 'previous' | 'consumed'>;
+
+interface Described {
+  node: TreeNode;
+  wasRead?: boolean;
+  /** Below it, for a directory. */
+  leaves?: number;
+}
 
 /** Enough batches in flight to cover the time that each spends outside its thread. */
 const SLOTS_PER_THREAD = 4;
@@ -69,47 +68,18 @@ export class Walker {
   }
 
   async saveRoot(plan: NamedEntry, previous: Id | undefined): Promise<Id> {
-    const open = (): Directory => {
-      const fd = system.openDirectoryPath(ROOT);
-      const { deviceId } = system.statHandle(fd);
-      return {
-        ...this.scope(fd, ROOT, plan),
-        depth: 0,
-        deviceId,
-        listed: plan.isSource,
-        plan,
-        storeTreesAnew: false,
-      };
-    };
-    return (await this.saveDirectory(open, previous)).nodes;
+    return (await this.saveDirectory(() => openRoot(plan), previous)).node.subtree!;
   }
 
   /** `open` is called only once there is a slot, which is what bounds the number of open directories. */
-  private async saveDirectory(open: () => Directory, previous: Id | undefined): Promise<Saved<Id>> {
+  private async saveDirectory(open: () => Directory, previous: Id | undefined): Promise<Described> {
     let opened: Directory | undefined;
     try {
       const first = await this.slots.use(() => this.scanFirstBatch((opened = open()), previous));
       const directory = opened!;
-      const saved = await mapInGroup(
-        [
-          () => this.saveSubdirectories(directory, first).then((batch) => [batch]),
-          () => this.saveNames(directory, first.remaining, first.previous, first.consumed),
-        ],
-        2,
-        (save) => save(),
-      );
-      const leaves = saved.flat().reduce((sum, batch) => sum + batch.leaves, 0);
-      const tree = await this.storeTree(
-        directory,
-        joinTree(
-          saved
-            .splice(0)
-            .flat()
-            .map((batch) => batch.nodes),
-        ),
-      );
+      const { nodes: tree, leaves } = await this.completeTree(directory, first);
       if (leaves === 0 && directory.plan?.isSource) await this.rules.onEmptySource?.(directory.path);
-      return { nodes: tree, leaves };
+      return { node: { ...directory.node, subtree: await this.storeTree(directory, tree) }, leaves };
     } catch (error) {
       if (!(error instanceof UnreadableEntry)) this.run.stop(error);
       throw error;
@@ -118,19 +88,23 @@ export class Walker {
     }
   }
 
-  private async scanFirstBatch(
-    directory: Directory,
-    previousId: Id | undefined,
-  ): Promise<Saved<Piece[]> & { remaining: BytePath[]; previous: TreeSlice[]; consumed: number }> {
+  private async completeTree(directory: Directory, first: FirstBatch): Promise<Saved<Buffer>> {
+    const saveFirst = async (): Promise<Saved<Buffer>[]> => [await this.saveSubdirectories(directory, first)];
+    const saveRest = (): Promise<Saved<Buffer>[]> =>
+      this.saveNames(directory, first.remaining, first.previous, first.consumed);
+    const batches = (await mapInGroup([saveFirst, saveRest], 2, (save) => save())).flat();
+    const slices = batches.map((batch) => batch.nodes);
+    const tree = joinTree(slices);
+    free(movable(slices));
+    return { nodes: tree, leaves: batches.reduce((sum, batch) => sum + batch.leaves, 0) };
+  }
+
+  private async scanFirstBatch(directory: Directory, previousId: Id | undefined): Promise<FirstBatch> {
     this.run.signal.throwIfAborted();
     const previous = previousId === undefined ? undefined : await this.fetchPrevious(previousId);
-    const input = { scope: scopeOf(directory), listed: directory.listed, previous };
+    const input = { scope: this.scopeOf(directory), listed: directory.listed, previous };
     const result = await this.run.pool.run('openDirectory', input, previous ? [previous.bytes] : []);
-    if ('unlistable' in result) {
-      throw new UnreadableEntry(
-        Object.assign(new Error(result.unlistable), { code: result.vanished && 'ENOENT' }),
-      );
-    }
+    if ('unlistable' in result) throw new UnreadableEntry(result.unlistable, result.vanished);
     if (result.previousIsDamaged || (previousId !== undefined && !previous)) directory.storeTreesAnew = true;
     const { remaining, consumed } = result;
     return { ...(await this.finishScan(directory, result)), remaining, previous: result.previous, consumed };
@@ -147,7 +121,11 @@ export class Walker {
     const starts = Array.from({ length: Math.ceil(names.length / size) }, (_, batch) => batch * size);
     const saved = await mapInGroup(starts, this.width, async (start) => {
       const batch = names.slice(start, start + size);
-      const input = { scope: scopeOf(directory), names: batch, previous: slicesCovering(previous, batch) };
+      const input = {
+        scope: this.scopeOf(directory),
+        names: batch,
+        previous: slicesCovering(previous, batch),
+      };
       const [scanned, consumed] = await this.slots.use(async () => {
         this.run.signal.throwIfAborted();
         const result = await this.run.pool.run('scanBatch', input);
@@ -218,7 +196,7 @@ export class Walker {
     { kind, name, previous }: DeferredEntry,
     path: BytePath,
     plan: NamedEntry | undefined,
-  ): Promise<{ node: TreeNode; wasRead?: boolean; leaves?: number }> {
+  ): Promise<Described> {
     const { measureOnly } = this.rules;
     if (plan?.stream) return { node: await this.files.saveStream(name, plan.stream), wasRead: true };
     // A path that was asked for by name means what it leads to, even through symlinks.
@@ -229,7 +207,10 @@ export class Walker {
     const stat = fromSource(() =>
       system.withHandle(system.openHandle(parent.fd, name, follow), system.statHandle),
     );
-    if (stat.type === 'dir') return this.describeDirectory(parent, name, stat, previous?.subtree, plan);
+    if (stat.type === 'dir') {
+      const open = (): Directory => fromSource(() => openChild(parent, name, stat, this.rules));
+      return this.saveDirectory(open, previous?.subtree);
+    }
     if (stat.type !== 'file') return { node: fromSource(() => describeSpecial(parent.fd, name, follow)) };
     const unread = measureOnly
       ? newNode(name, stat, [])
@@ -237,52 +218,7 @@ export class Walker {
     return unread ? { node: unread } : { node: await this.files.saveFile(source), wasRead: true };
   }
 
-  private async describeDirectory(
-    parent: Directory,
-    name: BytePath,
-    stat: Stat,
-    previous: Id | undefined,
-    plan: NamedEntry | undefined,
-  ): Promise<{ node: TreeNode; leaves: number }> {
-    if (parent.depth >= MAX_DEPTH) throw new UnreadableEntry(`it is more than ${MAX_DEPTH} folders deep`);
-    const path = childPath(parent.path, name);
-    const follow = plan !== undefined;
-    const reached =
-      parent.listed && !(follow && this.rules.excludes.matches(path)) && this.staysInScope(parent, stat);
-    const wanted = plan?.isSource === true || reached;
-    let node: TreeNode | undefined;
-    const open = (): Directory => {
-      // Only opening it as a directory sets off an automount, which is for those we mean to enter.
-      const fd = (wanted || follow ? system.openDirectory : system.openHandle)(parent.fd, name, follow);
-      try {
-        node = describeHandle(name, fd);
-        if (node.type !== 'dir') throw replacedMeanwhile();
-        const isVirtual = node.deviceId !== parent.deviceId && system.isOnVirtualFileSystem(fd);
-        const listed = wanted && !isVirtual && !this.rules.skipped.has(identityOf(node));
-        if (plan?.isSource && !listed)
-          throw new Error('it is a virtual file system, or the backup’s own storage');
-        return {
-          ...parent,
-          ...this.scope(fd, path, plan),
-          depth: parent.depth + 1,
-          deviceId: node.deviceId,
-          listed,
-          plan,
-        };
-      } catch (error) {
-        system.closeHandle(fd);
-        throw error;
-      }
-    };
-    const { nodes: subtree, leaves } = await this.saveDirectory(() => fromSource(open), previous);
-    return { node: { ...node!, subtree }, leaves };
-  }
-
-  private staysInScope(parent: Directory, stat: Stat): boolean {
-    return !this.rules.oneFileSystem || stat.deviceId === parent.deviceId;
-  }
-
-  private scope(fd: number, path: BytePath, plan: NamedEntry | undefined): ScanScope {
+  private scopeOf({ fd, path, plan }: Directory): ScanScope {
     return { fd, path, named: new Set(plan?.children.keys()), measureOnly: this.rules.measureOnly };
   }
 
@@ -307,8 +243,4 @@ export class Walker {
     await this.run.packer.add(sealed);
     return id;
   }
-}
-
-function scopeOf({ fd, path, named, measureOnly }: Directory): ScanScope {
-  return { fd, path, named, measureOnly };
 }

@@ -2,7 +2,8 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { fromBytes, isEntryName, type BytePath } from '../filesystem/byte-path.js';
 import { formatTimestamp } from '../filesystem/timestamp.js';
-import { encodeNode, type TreeNode } from './node.js';
+import type { TreeNode } from './node.js';
+import { encodeNode } from './node-json.js';
 import { joinTree, nodeFinder, nodesIn, slicesCovering, sliceTree } from './tree.js';
 
 const TIME = '2027-01-02T03:04:05.000000006Z';

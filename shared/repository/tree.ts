@@ -2,7 +2,8 @@ import { messageOf } from '../coded-error.js';
 import { errors } from '../errors.js';
 import type { BytePath } from '../filesystem/byte-path.js';
 import { KIB, MIB } from '../sizes.js';
-import { decodeNode, type TreeNode } from './node.js';
+import type { TreeNode } from './node.js';
+import { decodeNode } from './node-json.js';
 
 // A tree is `{"nodes":[…]}`, in name order. One can be hundreds of megabytes, so it stays as bytes,
 // and is written and parsed in slices: runs of whole nodes with commas between them.
