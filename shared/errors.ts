@@ -37,6 +37,9 @@ export const errors = {
       stream_empty: (name: string) => `The stream ${name} was empty, so nothing was backed up.`,
       stream_name_invalid: (name: string) =>
         `${JSON.stringify(name)} cannot name a stream. Use a file name, with no slash, that nothing else in the backup has.`,
+      streamed_entry_invalid: (path: string, cause: string) => `The entry ${path} cannot be saved: ${cause}.`,
+      sources_overlap: (path: string) =>
+        `${path} is given as a stream of entries, so no other source may hold it or lie inside it.`,
       nothing_included: (patterns: string[]) =>
         `Nothing in the snapshot matches ${patterns.join(', ')}. "bkp ls" lists what it holds.`,
       target_unusable: (target: string, cause: string) => `Cannot restore into ${target}: ${cause}.`,

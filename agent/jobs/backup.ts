@@ -58,6 +58,7 @@ function destinationOf(
     async store(content, signal) {
       const paths = (content.paths ?? []).map((path) => resolve(path));
       for (const path of paths) confirmReadable(folder, path);
+      for (const { path } of content.folders ?? []) confirmReadable(folder, path);
       const archived = await archive(managed.repository, {
         ...content,
         paths,

@@ -1,6 +1,7 @@
 // All that a plugin may import. The built-in sources get no more than any other.
 export { z } from 'zod';
 export { absolutePath } from '../../shared/absolute-path.js';
+export type { NamedStream, StreamedEntry, StreamedFolder } from '../../shared/backup/sources.js';
 export type { PauseContext, RestoreContext, ResumeContext, StepContext } from './context.js';
 export { API_VERSION, definePlugin } from './plugin.js';
-export type { Content, NamedStream, Plugin, PluginFactory, Step } from './plugin.js';
+export type { Content, Plugin, PluginFactory, Step } from './plugin.js';

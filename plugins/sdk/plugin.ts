@@ -1,4 +1,5 @@
 import type { ZodType } from 'zod';
+import type { NamedStream, StreamedFolder } from '../../shared/backup/sources.js';
 import type { PauseContext, RestoreContext, ResumeContext, StepContext } from './context.js';
 
 /** Grows only when a plugin written for the version before would break. */
@@ -6,17 +7,11 @@ export const API_VERSION = 1;
 
 export type Step = 'pause' | 'archive' | 'verify' | 'resume' | 'retention' | 'restore';
 
-/** Data that is not a file, such as a dump. It appears in the snapshot as a file of this name. */
-export interface NamedStream {
-  name: string;
-  /** If this throws, the run fails and there is no snapshot. */
-  data: AsyncIterable<Uint8Array>;
-}
-
 /** What a source hands over. The engine walks the paths and reads the streams. */
 export interface Content {
   paths?: string[];
   streams?: NamedStream[];
+  folders?: StreamedFolder[];
   /** Patterns in restic's syntax. */
   exclude?: string[];
   excludeCaches?: boolean;

@@ -13,16 +13,18 @@ import type { Figures, Snapshot } from '../repository/snapshots.js';
 import { WorkerPool } from '../threads/pool.js';
 import { refuseIfEmptied } from './history.js';
 import { Packer } from './packer.js';
-import { planBackup, type NamedStream } from './plan.js';
+import { planBackup } from './plan.js';
 import { BackupRun, type BackupProgress } from './run.js';
+import type { NamedStream, StreamedFolder } from './sources.js';
 import type { createTasks } from './tasks.js';
 import { Walker, type WalkRules } from './walker.js';
 
-export type { BackupProgress, NamedStream };
+export type { BackupProgress };
 
 export interface ArchiveOptions {
   paths: string[];
   streams?: NamedStream[];
+  folders?: StreamedFolder[];
   exclude?: string[];
   /** Leave out the contents of folders that hold a valid `CACHEDIR.TAG`. */
   excludeCaches?: boolean;
@@ -57,9 +59,9 @@ export interface ArchiveResult {
 
 /** Stores the sources' data and trees in packs. Committing them as a snapshot is the caller's step. */
 export async function archive(repository: Repository, options: ArchiveOptions): Promise<ArchiveResult> {
-  const { exclude = [], excludeCaches = false, streams = [], parent, signal } = options;
+  const { exclude = [], excludeCaches = false, streams = [], folders = [], parent, signal } = options;
   const excludes = new Patterns(exclude);
-  const plan = planBackup(options.paths, streams, excludes);
+  const plan = planBackup(options.paths, streams, folders, excludes);
   const rules: WalkRules = {
     excludes,
     oneFileSystem: options.oneFileSystem ?? false,
@@ -86,7 +88,7 @@ export async function archive(repository: Repository, options: ArchiveOptions): 
       excludeCaches,
     });
 
-    if (options.onTotals && streams.length === 0) {
+    if (options.onTotals && streams.length + folders.length === 0) {
       const run = (measuring = new BackupRun(pool, reader, packer));
       measured = new Walker(run, { ...rules, measureOnly: true }).saveRoot(plan.root, undefined).then(
         () => options.onTotals?.(run.figures),

@@ -1,19 +1,18 @@
-import { addAbortListener } from 'node:events';
 import { read } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
-import { SECOND } from '../clock.js';
 import { errors } from '../errors.js';
 import { toText, type BytePath } from '../filesystem/byte-path.js';
-import type { Stat } from '../filesystem/entry.js';
 import * as system from '../filesystem/system.js';
-import { formatTimestamp } from '../filesystem/timestamp.js';
 import { MAX_FILE_BYTES } from '../repository/layout.js';
 import { isUntouched, type TreeNode } from '../repository/node.js';
 import { GIB } from '../sizes.js';
 import { ContentSaver, type ReadMore, type SavedContent } from './content-saver.js';
 import { newNode, replacedMeanwhile, settlingTime } from './describe.js';
 import type { BackupRun } from './run.js';
+import type { StreamedEntry } from './sources.js';
+import { StreamedFolderSaver } from './streamed-folder.js';
+import { consume, madeUpStat, streamReader } from './streams.js';
 import { fromSource, UnreadableEntry } from './tally.js';
 
 const readAt = promisify(read);
@@ -53,17 +52,16 @@ export class FileSaver {
 
   /** A stream that fails or is empty fails the whole backup: a cut dump must never look like a whole one. */
   async saveStream(name: BytePath, data: AsyncIterable<Uint8Array>): Promise<TreeNode> {
-    const pieces = data[Symbol.asyncIterator]();
-    try {
-      const { content, size } = await this.content.whenFree((save) =>
-        save(streamReader(pieces, this.run.signal)),
-      );
-      if (size === 0) throw errors.stream_empty(toText(name));
-      return newNode(name, madeUpStat(size), [], content);
-    } finally {
-      // Not awaited: a producer that hangs would hold up the failure that we are reporting.
-      pieces.return?.().catch(() => undefined);
-    }
+    const { content, size } = await consume(data, this.run.signal, (next) =>
+      this.content.whenFree((save) => save(streamReader(next))),
+    );
+    if (size === 0) throw errors.stream_empty(toText(name));
+    // Private, since streams are mostly database dumps.
+    return newNode(name, madeUpStat('file', size, { mode: 0o600 }), [], content);
+  }
+
+  saveFolder(path: BytePath, entries: AsyncIterable<StreamedEntry>): ReturnType<StreamedFolderSaver['save']> {
+    return new StreamedFolderSaver(this.run, this.content, path).save(entries);
   }
 }
 
@@ -101,45 +99,4 @@ async function readOnce(
     content,
   );
   return { node, heldStill: heldStill() };
-}
-
-function streamReader(pieces: AsyncIterator<Uint8Array>, signal: AbortSignal): ReadMore {
-  let pending: Uint8Array = new Uint8Array();
-  return async (into) => {
-    while (pending.length === 0) {
-      const next = await unlessAborted(pieces.next(), signal);
-      if (next.done) return 0;
-      pending = next.value;
-    }
-    const taken = pending.subarray(0, into.length);
-    into.set(taken);
-    pending = pending.subarray(taken.length);
-    return taken.length;
-  };
-}
-
-function unlessAborted<T>(promise: Promise<T>, signal: AbortSignal): Promise<T> {
-  return new Promise((resolve, reject) => {
-    const listener = addAbortListener(signal, () => reject(signal.reason as Error));
-    void promise.then(resolve, reject).finally(() => listener[Symbol.dispose]());
-  });
-}
-
-function madeUpStat(size: number): Stat {
-  const now = Date.now();
-  const time = formatTimestamp(Math.floor(now / SECOND), (now % SECOND) * 1e6);
-  const owner = { uid: process.getuid?.() ?? 0, gid: process.getgid?.() ?? 0 };
-  // Private, since streams are mostly database dumps.
-  return {
-    type: 'file',
-    mode: 0o600,
-    ...owner,
-    size,
-    links: 1,
-    mtime: time,
-    ctime: time,
-    inode: 0n,
-    deviceId: 0n,
-    device: 0n,
-  };
 }

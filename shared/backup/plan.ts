@@ -13,12 +13,7 @@ import {
   type BytePath,
 } from '../filesystem/byte-path.js';
 import type { Patterns } from '../filesystem/patterns.js';
-
-export interface NamedStream {
-  /** The file name that it gets at the snapshot's root. */
-  name: string;
-  data: AsyncIterable<Uint8Array>;
-}
+import type { NamedStream, StreamedEntry, StreamedFolder } from './sources.js';
 
 /** A source path, or a directory on the way to one. */
 export interface NamedEntry {
@@ -26,6 +21,7 @@ export interface NamedEntry {
   isFile?: boolean;
   children: Map<BytePath, NamedEntry>;
   stream?: AsyncIterable<Uint8Array>;
+  entries?: AsyncIterable<StreamedEntry>;
 }
 
 export interface BackupPlan {
@@ -37,7 +33,12 @@ export interface BackupPlan {
 }
 
 /** Lays the sources out as the snapshot will hold them. Throws if any of them is missing. */
-export function planBackup(paths: string[], streams: NamedStream[], excludes: Patterns): BackupPlan {
+export function planBackup(
+  paths: string[],
+  streams: NamedStream[],
+  folders: StreamedFolder[],
+  excludes: Patterns,
+): BackupPlan {
   const asked = new Set(paths.map(existingPath));
   const plan: BackupPlan = { root: newEntry(), paths: [], excluded: [] };
   // Outer paths sort before the ones inside them.
@@ -52,6 +53,15 @@ export function planBackup(paths: string[], streams: NamedStream[], excludes: Pa
       : path;
     Object.assign(entryAt(plan.root, saved), { isSource: true, isFile: statSync(toBytes(saved)).isFile() });
     plan.paths.push(toText(saved));
+  }
+  for (const { path: given, entries } of folders) {
+    const path = existingPath(given);
+    const entry = entryAt(plan.root, path);
+    if (entry === plan.root || entry.isSource || entry.children.size > 0 || liesInSource(plan.root, path)) {
+      throw errors.sources_overlap(displayPath(path));
+    }
+    Object.assign(entry, { isSource: true, entries });
+    plan.paths.push(toText(path));
   }
   for (const { name, data } of streams) {
     if (!isEntryName(name) || plan.root.isSource || plan.root.children.has(fromText(name))) {

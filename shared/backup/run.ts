@@ -1,9 +1,10 @@
 import { Problems } from '../problems.js';
 import type { BlobReader } from '../repository/blob-reader.js';
+import { MAX_TREE_BYTES, type Id } from '../repository/layout.js';
 import type { Figures } from '../repository/snapshots.js';
 import type { WorkerPool } from '../threads/pool.js';
 import type { Packer } from './packer.js';
-import type { Tally } from './tally.js';
+import { UnreadableEntry, type Tally } from './tally.js';
 import type { createTasks } from './tasks.js';
 
 export interface BackupProgress {
@@ -39,6 +40,15 @@ export class BackupRun {
   /** Makes every other part of the run end with the same error. */
   stop(error: unknown): void {
     this.stopper.abort(error);
+  }
+
+  /** Takes the tree's memory. */
+  async storeTree(tree: Buffer, evenIfStored = false): Promise<Id> {
+    if (tree.length > MAX_TREE_BYTES)
+      throw new UnreadableEntry('its listing is larger than the limit of 1 GiB');
+    const { id, sealed } = await this.pool.run('sealTree', { tree, evenIfStored }, [tree]);
+    await this.packer.add(sealed);
+    return id;
   }
 
   record(tally: Tally): void {

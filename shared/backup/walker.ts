@@ -3,13 +3,13 @@ import { childPath, displayPath, type BytePath } from '../filesystem/byte-path.j
 import * as system from '../filesystem/system.js';
 import type { SealedBlob } from '../repository/blob.js';
 import { confirmDamage } from '../repository/damage.js';
-import { MAX_TREE_BYTES, type Id } from '../repository/layout.js';
+import type { Id } from '../repository/layout.js';
 import type { TreeNode } from '../repository/node.js';
 import { encodeNode } from '../repository/node-json.js';
 import { joinTree, slicesCovering, type TreeSlice } from '../repository/tree.js';
 import { free, movable } from '../threads/memory.js';
 import { mapInGroup } from '../threads/task-group.js';
-import { describeSpecial, newNode, reuseFile } from './describe.js';
+import { describeHandle, describeSpecial, newNode, reuseFile } from './describe.js';
 import { FileSaver } from './file-saver.js';
 import type { NamedEntry } from './plan.js';
 import type { BackupRun } from './run.js';
@@ -21,6 +21,7 @@ import {
   type EntryRules,
   type SourceDirectory as Directory,
 } from './source-directory.js';
+import type { StreamedEntry } from './sources.js';
 import { countFailure, countNode, emptyTally, fromSource, UnreadableEntry } from './tally.js';
 import type { OpenedDirectory, ScanResult } from './tasks.js';
 
@@ -79,7 +80,8 @@ export class Walker {
       const directory = opened!;
       const { nodes: tree, leaves } = await this.completeTree(directory, first);
       if (leaves === 0 && directory.plan?.isSource) await this.rules.onEmptySource?.(directory.path);
-      return { node: { ...directory.node, subtree: await this.storeTree(directory, tree) }, leaves };
+      const subtree = this.rules.measureOnly ? '' : await this.run.storeTree(tree, directory.storeTreesAnew);
+      return { node: { ...directory.node, subtree }, leaves };
     } catch (error) {
       if (!(error instanceof UnreadableEntry)) this.run.stop(error);
       throw error;
@@ -201,6 +203,7 @@ export class Walker {
     if (plan?.stream) return { node: await this.files.saveStream(name, plan.stream), wasRead: true };
     // A path that was asked for by name means what it leads to, even through symlinks.
     const follow = plan !== undefined;
+    if (plan?.entries) return this.saveStreamedFolder(parent, name, plan.entries);
     const source = { directory: parent.fd, name, path, follow };
     if (kind === 'file') return { node: await this.files.saveFile(source), wasRead: true };
 
@@ -218,6 +221,20 @@ export class Walker {
     return unread ? { node: unread } : { node: await this.files.saveFile(source), wasRead: true };
   }
 
+  private async saveStreamedFolder(
+    parent: Directory,
+    name: BytePath,
+    entries: AsyncIterable<StreamedEntry>,
+  ): Promise<Described> {
+    const path = childPath(parent.path, name);
+    const node = fromSource(() =>
+      system.withHandle(system.openDirectory(parent.fd, name, true), (fd) => describeHandle(name, fd)),
+    );
+    const { subtree, leaves } = await this.files.saveFolder(path, entries);
+    if (leaves === 0) await this.rules.onEmptySource?.(path);
+    return { node: { ...node, subtree }, leaves };
+  }
+
   private scopeOf({ fd, path, plan }: Directory): ScanScope {
     return { fd, path, named: new Set(plan?.children.keys()), measureOnly: this.rules.measureOnly };
   }
@@ -229,18 +246,5 @@ export class Walker {
       await confirmDamage(this.run.reader.repository, error);
       return undefined;
     }
-  }
-
-  private async storeTree(directory: Directory, tree: Buffer): Promise<Id> {
-    if (this.rules.measureOnly) return '';
-    if (tree.length > MAX_TREE_BYTES)
-      throw new UnreadableEntry('its listing is larger than the limit of 1 GiB');
-    const { id, sealed } = await this.run.pool.run(
-      'sealTree',
-      { tree, evenIfStored: directory.storeTreesAnew },
-      [tree],
-    );
-    await this.run.packer.add(sealed);
-    return id;
   }
 }
