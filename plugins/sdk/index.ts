@@ -5,3 +5,4 @@ export type { NamedStream, StreamedEntry, StreamedFolder } from '../../shared/ba
 export type { PauseContext, RestoreContext, ResumeContext, StepContext } from './context.js';
 export { API_VERSION, definePlugin } from './plugin.js';
 export type { Content, Plugin, PluginFactory, Step } from './plugin.js';
+export * from './toolkit.js';
