@@ -3,7 +3,7 @@ import { walkTree, type WalkedEntry } from '../browse/walk.js';
 import { messageOf } from '../coded-error.js';
 import { errors } from '../errors.js';
 import { fromText, ROOT } from '../filesystem/byte-path.js';
-import { Patterns } from '../filesystem/patterns.js';
+import { isNegated, Patterns } from '../filesystem/patterns.js';
 import * as system from '../filesystem/system.js';
 import { BlobReader } from '../repository/blob-reader.js';
 import type { Repository } from '../repository/repository.js';
@@ -35,6 +35,9 @@ export async function restore(
   snapshot: Snapshot,
   options: RestoreOptions,
 ): Promise<RestoreResult> {
+  const { include = [] } = options;
+  if (include.length > 0 && include.every(isNegated))
+    throw errors.pattern_invalid(include[0]!, '"!" only takes back what an earlier one matched, such as "/"');
   const pool = new WorkerPool<typeof createTasks>('restore');
   pool.setUp({ key: repository.key, rootTree: snapshot.tree });
   try {
@@ -42,7 +45,7 @@ export async function restore(
     const root = new TargetDirectory(run, openTarget(options.target), ROOT, false);
     const writer = new EntryWriter(run, root);
     try {
-      await restoreTree(run, root, writer, options.include ?? []);
+      await restoreTree(run, root, writer, include);
       await writer.finish();
     } finally {
       await writer.abandon();
@@ -73,11 +76,7 @@ async function restoreTree(
   include: string[],
 ): Promise<void> {
   const wanted = include.length > 0 ? new Patterns(include, { literalToo: true }) : undefined;
-  const unmatched = new Map(
-    include
-      .filter((text) => !text.startsWith('!'))
-      .map((text) => [text, new Patterns([text], { literalToo: true })]),
-  );
+  const unmatched = new Set(include.filter((text) => !isNegated(text)));
   const levels: Level[] = [];
 
   /** The innermost directory, made with all above it if need be. Undefined if one of them could not be. */
@@ -110,7 +109,8 @@ async function restoreTree(
       leaveTo(entry.depth);
       if (entry.node.type === 'dir') levels.push({ entry });
       if (wanted && !wanted.matches(entry.path)) continue;
-      for (const [text, pattern] of unmatched) if (pattern.matches(entry.path)) unmatched.delete(text);
+      if (wanted && unmatched.size > 0)
+        for (const text of wanted.matching(entry.path)) unmatched.delete(text);
       const directory = currentDirectory();
       if (directory && entry.node.type !== 'dir') await writer.add(directory, entry.path, entry.node);
     }
@@ -120,5 +120,5 @@ async function restoreTree(
   if (unmatched.size === 0) return;
   // What the other patterns matched is still wanted.
   await writer.finish();
-  if (run.failures.count === 0) throw errors.nothing_included([...unmatched.keys()]);
+  if (run.failures.count === 0) throw errors.nothing_included([...unmatched]);
 }
