@@ -1,4 +1,5 @@
 import { LRUCache } from 'lru-cache';
+import pLimit from 'p-limit';
 import { messageOf } from '../coded-error.js';
 import { errors } from '../errors.js';
 import { KIB } from '../sizes.js';
@@ -16,6 +17,8 @@ const WINDOW_BYTES = 512 * KIB;
 const WINDOWS_KEPT = 32;
 /** Reading across a gap this small is cheaper than another request. */
 const MAX_GAP_BYTES = 128 * KIB;
+/** Each holds a file or a socket open, and an old repository scatters a batch over hundreds of packs. */
+const READS = 32;
 
 /** Data blobs, still sealed. One that could not be fetched is there as the reason why. */
 export interface FetchedBlobs {
@@ -32,6 +35,7 @@ interface PackRun extends ByteRange {
 /** Gets blobs out of storage, in as few requests as it can. */
 export class BlobReader {
   private readonly windows = new LRUCache<string, Promise<Buffer>>({ max: WINDOWS_KEPT });
+  private readonly inTurn = pLimit(READS);
 
   constructor(
     readonly repository: Repository,
@@ -134,7 +138,7 @@ export class BlobReader {
   }
 
   private readRange({ pack, offset, length }: ByteRange & { pack: Id }): Promise<Buffer> {
-    return this.repository.storage.read(keyOf('data', pack), { offset, length });
+    return this.inTurn(() => this.repository.storage.read(keyOf('data', pack), { offset, length }));
   }
 }
 

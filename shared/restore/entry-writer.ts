@@ -17,13 +17,15 @@ interface Pending {
   path: BytePath;
   target: TargetDirectory;
   plan: PlannedEntry;
-  /** Tells the entry's other names whether there is now something to link to. */
-  announce?: (placed: boolean) => void;
+  /** Tells the entry's next name what it can link to, if anything. The first call counts. */
+  announce?: (original: BytePath | undefined) => void;
 }
 
-interface FirstName {
+/** One name of a hard-linked entry. */
+interface Name {
   path: BytePath;
-  placed: Promise<boolean>;
+  /** The first name, up to this one, that is in place. */
+  original: Promise<BytePath | undefined>;
 }
 
 const BATCH_ENTRIES = 500;
@@ -37,7 +39,7 @@ export class EntryWriter {
   private readonly batches: TaskGroup;
   private readonly largeFiles = new TaskGroup(LARGE_FILES);
   private readonly links = new TaskGroup(BATCH_ENTRIES);
-  private readonly firstNames = new Map<string, FirstName>();
+  private readonly latestNames = new Map<string, Name>();
   private readonly unfinished = new Set<Pending>();
   private batch: Pending[] = [];
   private batchBytes = 0;
@@ -62,15 +64,12 @@ export class EntryWriter {
     target.hold();
     this.unfinished.add(pending);
 
-    const key = hardLinkKey(node);
-    const first = key === undefined ? undefined : this.firstNames.get(key);
-    if (first) {
+    const earlier = this.enlistName(pending);
+    if (earlier) {
       // The first name may still be in the open batch, which must not wait behind this link.
-      if (this.batch.some((each) => each.path === first.path)) await this.flush();
-      return this.links.start(() => this.link(pending, first));
+      if (this.batch.some((each) => each.path === earlier.path)) await this.flush();
+      return this.links.start(() => this.link(pending, earlier));
     }
-    if (key !== undefined)
-      this.firstNames.set(key, { path, placed: new Promise((resolve) => (pending.announce = resolve)) });
 
     const size = lengthOf(extents);
     if (size > TASK_BYTES) return this.largeFiles.start(() => this.write([pending]));
@@ -90,9 +89,19 @@ export class EntryWriter {
 
   /** After a failure: waits for the threads, and only then lets go of the directories that they use. */
   async abandon(): Promise<void> {
-    for (const pending of this.unfinished) pending.announce?.(false);
+    for (const pending of this.unfinished) pending.announce?.(undefined);
     for (const group of [this.links, this.batches, this.largeFiles]) await group.settle();
     for (const pending of this.unfinished) this.done(pending, false);
+  }
+
+  /** Returns the name that came before this one, if the entry has several. */
+  private enlistName(pending: Pending): Name | undefined {
+    const key = hardLinkKey(pending.plan.node);
+    if (key === undefined) return undefined;
+    const earlier = this.latestNames.get(key);
+    const original: Name['original'] = new Promise((resolve) => (pending.announce = resolve));
+    this.latestNames.set(key, { path: pending.path, original });
+    return earlier;
   }
 
   private async flush(): Promise<void> {
@@ -114,7 +123,7 @@ export class EntryWriter {
         this.done(pending, this.run.record(pending.path, outcomes[position]!)),
       );
     } finally {
-      for (const pending of batch) pending.announce?.(false);
+      for (const pending of batch) pending.announce?.(undefined);
     }
   }
 
@@ -144,21 +153,28 @@ export class EntryWriter {
     return false;
   }
 
-  private async link(pending: Pending, first: FirstName): Promise<void> {
-    if (await first.placed) {
+  private async link(pending: Pending, earlier: Name): Promise<void> {
+    const original = await earlier.original;
+    if (original !== undefined) {
+      pending.announce?.(original);
       const [finding] = await this.inspect([pending]);
       // An equal file that is not yet a link to the first must still become one.
       if (!this.isNeeded(pending, finding === 'same' ? 'same content' : finding!)) return;
       try {
-        this.makeLink(pending.plan, first.path);
+        this.makeLink(pending.plan, original);
         return this.done(pending, true);
       } catch {
         this.run.warn(pending.path, ['it could not be made a hard link, so it is a copy']);
       }
     }
-    await (lengthOf(pending.plan.extents) > TASK_BYTES ? this.largeFiles : this.batches).start(() =>
-      this.write([pending]),
-    );
+    const group = lengthOf(pending.plan.extents) > TASK_BYTES ? this.largeFiles : this.batches;
+    try {
+      await group.start(() => this.write([pending]));
+    } catch (error) {
+      // It will never be written, and the next name waits to hear that.
+      pending.announce?.(undefined);
+      throw error;
+    }
   }
 
   private makeLink(plan: PlannedEntry, firstPath: BytePath): void {
@@ -176,7 +192,7 @@ export class EntryWriter {
   private done(pending: Pending, placed: boolean): void {
     this.unfinished.delete(pending);
     if (placed && pending.plan.node.type === 'file') this.run.advance(1, lengthOf(pending.plan.extents));
-    pending.announce?.(placed);
+    pending.announce?.(placed ? pending.path : undefined);
     pending.target.release();
   }
 

@@ -12,6 +12,7 @@ import {
 } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { writeIndex } from '../../shared/repository/index-files.js';
 import { makeAwkwardTree } from '../harness/awkward-tree.js';
 import { describeTree } from '../harness/compare.js';
 import { withHooks } from '../harness/faulty-storage.js';
@@ -180,6 +181,65 @@ test('an --include that matches nothing fails, after the others are restored', a
     /Nothing in the snapshot matches typo\./,
   );
   expect(existsSync(join(target, bench.path('file')))).toBe(true);
+});
+
+test('includes that only take back are refused, since they would restore nothing', async () => {
+  const bench = await Workbench.with({ 'a.iso': '1', kept: '2' });
+  await bench.backup();
+  await expect(bench.restore({ include: ['!*.iso'] })).rejects.toMatchObject({ code: 'pattern_invalid' });
+  expect(readdirSync((await bench.restore({ include: ['/', '!*.iso'] })).restored)).toEqual(['kept']);
+});
+
+describe('the names of one file', () => {
+  async function benchWithLinks(content: string | Buffer) {
+    const bench = await Workbench.with({ a: content });
+    for (const name of ['b', 'c', 'd']) linkSync(bench.path('a'), bench.path(name));
+    await bench.backup();
+    return bench;
+  }
+
+  test('stay linked to each other where the first cannot be restored', async () => {
+    const bench = await benchWithLinks('saved');
+    const target = bench.newTarget();
+    mkdirSync(join(target, bench.source), { recursive: true });
+    for (const name of ['a', 'b']) writeFileSync(join(target, bench.path(name)), 'newer');
+
+    const { errors, restored } = await bench.restore({ target });
+    expect(errors).toHaveLength(2);
+    expect(['a', 'b', 'c', 'd'].map((name) => statSync(join(restored, name)).nlink)).toEqual([1, 1, 2, 2]);
+  });
+
+  test.for([MIB, 9 * MIB])(
+    'do not wait for ever on a first of %i bytes whose storage fails',
+    async (size) => {
+      const bench = await benchWithLinks(noise(size));
+      const failing = withHooks(bench.repository, {
+        read(_, range) {
+          if (range && range.length >= MIB) throw new Error('storage has gone');
+        },
+      });
+      await expect(bench.restore({}, failing)).rejects.toThrow('storage has gone');
+    },
+  );
+});
+
+test('files whose data lies scattered over many packs need only a few open files', async () => {
+  const bench = await Workbench.with();
+  const forge = new Forge(bench.repository);
+  const files = [];
+  const packs = [];
+  for (let number = 1000; number < 1200; number++) {
+    files.push(forge.file(String(number), String(number)));
+    packs.push(...(await forge.storePacks()));
+  }
+  await writeIndex(bench.repository, packs);
+  await forge.storeSnapshot(forge.tree(...files));
+  const args = ['restore', 'latest', '--target', bench.newTarget()];
+  bench.env.BKP_THREADS = '2';
+  expect(await bench.bkp(args, { launcher: ['prlimit', '--nofile=128:128'] })).toMatchObject({
+    code: 0,
+    stderr: '',
+  });
 });
 
 test('a setuid bit is dropped where the file cannot be given to its owner', async () => {
