@@ -69,7 +69,7 @@ export async function takeInventory(
   if (!options.indexedOnly) {
     const unindexed = [...packSizes].filter(([id]) => !indexed.has(id));
     await pLimit(DOCUMENT_READS).map(unindexed, ([id, size]) =>
-      addUnindexedPack(repository, inventory, id, size),
+      addUnindexedPack(repository, inventory, id, size, options),
     );
   }
   await Promise.all([cache?.keepOnly('index', indexFiles), cache?.keepOnly('data', packSizes)]);
@@ -95,6 +95,7 @@ async function addUnindexedPack(
   inventory: Inventory,
   id: Id,
   size: number,
+  options: InventoryOptions,
 ): Promise<void> {
   try {
     const pack = await readPack(repository.cipher, id, size, (range) =>
@@ -107,7 +108,8 @@ async function addUnindexedPack(
     }
     for (const blob of blobs) inventory.index.add(id, blob);
     // Early restic versions spread one pack's entries over several index files. Its header settles it.
-    if (!inventory.lostPacks.delete(id)) inventory.unindexed.push(pack);
+    if (inventory.lostPacks.delete(id)) options.onIndexedPack?.({ id, blobs });
+    else inventory.unindexed.push(pack);
   } catch (error) {
     await confirmDamage(repository, error);
     if (!inventory.lostPacks.has(id)) inventory.strays.push(id);

@@ -97,10 +97,19 @@ export function decodeNode(stored: Record<string, unknown>): TreeNode {
     user: text(stored.user),
     group: text(stored.group),
     attributes: stored.extended_attributes ? list(stored.extended_attributes).map(attribute) : [],
-    content: type === 'file' ? list(stored.content).map(id) : [],
+    content: type === 'file' ? contentOf(stored) : [],
     linkTarget: type === 'symlink' ? linkTargetOf(stored) : undefined,
     subtree: type === 'dir' ? id(stored.subtree) : undefined,
   };
+}
+
+/** Some versions of restic recorded, and reported as errors, Windows files of which they could save nothing. */
+export function isPlaceholder({ type, content, subtree }: Record<string, unknown>): boolean {
+  return (type === 'irregular' || type === '') && !content && !subtree;
+}
+
+function contentOf({ content, size }: Record<string, unknown>): Id[] {
+  return content === null && !size ? [] : list(content).map(id);
 }
 
 function linkTargetOf({ linktarget, linktarget_raw }: Record<string, unknown>): BytePath {

@@ -3,7 +3,7 @@ import { errors } from '../errors.js';
 import type { BytePath } from '../filesystem/byte-path.js';
 import { KIB, MIB } from '../sizes.js';
 import type { TreeNode } from './node.js';
-import { decodeNode } from './node-json.js';
+import { decodeNode, isPlaceholder } from './node-json.js';
 
 // A tree is `{"nodes":[…]}`, in name order. One can be hundreds of megabytes, so it stays as bytes,
 // and is written and parsed in slices: runs of whole nodes with commas between them.
@@ -102,9 +102,8 @@ function parseSlice(bytes: Uint8Array): TreeNode[] {
   try {
     if (bytes.length > MAX_NODE_BYTES + SLICE_BYTES) throw new Error('it has an entry of impossible size');
     const json = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString();
-    return (JSON.parse(`[${json.replace(LONG_INTEGER, '$1"$2"')}]`) as Record<string, unknown>[]).map(
-      decodeNode,
-    );
+    const stored = JSON.parse(`[${json.replace(LONG_INTEGER, '$1"$2"')}]`) as Record<string, unknown>[];
+    return stored.filter((node) => !isPlaceholder(node)).map(decodeNode);
   } catch (error) {
     throw damaged(error instanceof SyntaxError ? 'it is not valid JSON' : messageOf(error));
   }
