@@ -11,6 +11,8 @@ export const errors = {
         `This repository has format version ${version}; this bkp reads versions 1 and 2. Upgrade bkp.`,
       repository_managed: (location: string) =>
         `The repository at ${location} is managed by a coordinator, so it can only be read here. Run backups through the coordinator.`,
+      lock_unreadable: (key: string) =>
+        `A lock file is damaged, so a prune may be running. If none is, delete ${key} from the repository.`,
       password_wrong: () => 'The password does not open this repository.',
       password_empty: () => 'The password is empty. A repository needs one.',
       data_damaged: (what: string, cause: string) => `${what} is damaged: ${cause}.`,

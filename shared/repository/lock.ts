@@ -35,9 +35,7 @@ export class SharedLock {
   static async take(repository: Repository): Promise<SharedLock> {
     const lock = new SharedLock(repository, await writeLock(repository));
     try {
-      for (const id of (await listFiles(repository.storage, 'locks')).keys()) {
-        if (id !== lock.id) await lock.yieldTo(id);
-      }
+      await lock.yieldToOthers();
       return lock;
     } catch (error) {
       await lock.release();
@@ -71,18 +69,23 @@ export class SharedLock {
     return renewed;
   }
 
+  private async yieldToOthers(): Promise<void> {
+    for (const [id, size] of await listFiles(this.repository.storage, 'locks')) {
+      // A cut upload leaves an empty file, whose writer never held the lock. restic passes over them too.
+      if (id !== this.id && size > 0) await this.yieldTo(id);
+    }
+  }
+
   private async yieldTo(id: Id): Promise<void> {
     const other = await readDocument(this.repository, 'locks', id, (json) => json as StoredLock).catch(
       (error) => {
         if (hasCode(error, 'object_missing')) return 'replaced' as const;
-        throw error;
+        throw hasCode(error, 'data_damaged') ? errors.lock_unreadable(keyOf('locks', id)) : error;
       },
     );
     if (other === 'replaced') {
       // Its holder has either finished or renewed it under a name that we have not seen.
-      for (const newer of (await listFiles(this.repository.storage, 'locks')).keys()) {
-        if (newer !== this.id) await this.yieldTo(newer);
-      }
+      await this.yieldToOthers();
     } else if (other.hostname === hostname() && !isRunning(other.pid)) {
       await this.remove(id);
     } else if (Date.now() - Date.parse(other.time) > STALE_AFTER) {
@@ -106,7 +109,7 @@ export class SharedLock {
 export async function withReadLock<T>(repository: Repository, read: () => Promise<T>): Promise<T> {
   if (repository.managed) return read();
   const lock = await SharedLock.take(repository).catch((error) => {
-    if (!hasCode(error, 'storage_denied', 'storage_full', 'data_damaged')) throw error;
+    if (!hasCode(error, 'storage_denied', 'storage_full', 'lock_unreadable')) throw error;
   });
   try {
     return await read();

@@ -55,6 +55,17 @@ test('a live exclusive lock stops a backup, and a stale one does not', async () 
   expect(bench.stored('locks')).toHaveLength(1);
 });
 
+test('an empty lock file, as a cut upload leaves, stops nothing; a garbled one says what to do', async () => {
+  const bench = await Workbench.with({ file: 'x' });
+  await bench.repository.storage.create(`locks/${'a'.repeat(64)}`, Buffer.alloc(0));
+  await bench.backup();
+
+  const garbled = `locks/${'b'.repeat(64)}`;
+  await bench.repository.storage.create(garbled, noise(100));
+  await expect(bench.backup()).rejects.toThrow(`delete ${garbled}`);
+  expect(await bench.json('check')).toMatchObject({ ok: true });
+});
+
 test('a backup whose lock was removed, as after a long sleep, saves no snapshot', async () => {
   const bench = await Workbench.with({ file: 'x' });
   const sleeper = withHooks(bench.repository, {
