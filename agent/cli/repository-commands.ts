@@ -47,7 +47,9 @@ export function registerRepositoryCommands(program: Command): void {
     .option('--tag <tags>', 'tag the snapshot; commas separate tags (repeatable)', collect)
     .option('--host <name>', 'the host name to record, in place of this machine’s')
     .option('--stdin', 'save standard input as a file')
-    .option('--stdin-filename <name>', 'that file’s name', 'stdin')
+    .addOption(
+      new Option('--stdin-filename <name>', 'that file’s name').default('stdin').implies({ stdin: true }),
+    )
     .addHelpText(
       'after',
       `${PATTERN_HELP}\n\nExample:\n  bkp backup /home /etc --exclude '*.iso' --exclude '/home/*/.cache'`,

@@ -1,4 +1,3 @@
-import { statSync } from 'node:fs';
 import { isAbsolute } from 'node:path';
 import { fromText, type BytePath } from '../filesystem/byte-path.js';
 import { identityOf } from '../filesystem/entry.js';
@@ -124,12 +123,15 @@ export async function archive(repository: Repository, options: ArchiveOptions): 
 
 /** By identity, since the same folder can be reached by many paths. */
 function identitiesOf(locations: string[]): Set<string> {
-  const folders = locations.filter(
-    (path) => isAbsolute(path) && statSync(path, { throwIfNoEntry: false })?.isDirectory(),
-  );
-  return new Set(
-    folders.map((path) =>
-      identityOf(system.withHandle(system.openDirectoryPath(fromText(path)), system.statHandle)),
-    ),
-  );
+  const identities = new Set<string>();
+  for (const path of locations.filter((location) => isAbsolute(location))) {
+    try {
+      identities.add(
+        identityOf(system.withHandle(system.openDirectoryPath(fromText(path)), system.statHandle)),
+      );
+    } catch {
+      // What is absent or closed to us, the walk cannot enter either.
+    }
+  }
+  return identities;
 }

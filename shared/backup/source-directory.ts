@@ -1,10 +1,11 @@
+import { hasCode } from '../coded-error.js';
 import { childPath, ROOT, type BytePath } from '../filesystem/byte-path.js';
 import { identityOf, type Stat } from '../filesystem/entry.js';
 import type { Patterns } from '../filesystem/patterns.js';
 import * as system from '../filesystem/system.js';
 import { MAX_DEPTH } from '../repository/layout.js';
 import type { TreeNode } from '../repository/node.js';
-import { describeHandle, replacedMeanwhile } from './describe.js';
+import { describeHandle, newNode, replacedMeanwhile } from './describe.js';
 import type { NamedEntry } from './plan.js';
 
 /** What decides whether a directory's contents are saved. */
@@ -31,7 +32,7 @@ export interface SourceDirectory {
 
 export function openRoot(plan: NamedEntry): SourceDirectory {
   const fd = system.openDirectoryPath(ROOT);
-  const node = describeHandle(ROOT, fd);
+  const node = describeDirectory(ROOT, fd, plan.isSource);
   return { fd, path: ROOT, node, depth: 0, listed: plan.isSource, plan, storeTreesAnew: false };
 }
 
@@ -54,7 +55,7 @@ export function openChild(
   // Opening it as a directory sets off an automount, so that is kept for those we mean to enter.
   const fd = (wanted || isNamed ? system.openDirectory : system.openHandle)(parent.fd, name, isNamed);
   try {
-    const node = describeHandle(name, fd);
+    const node = describeDirectory(name, fd, wanted);
     if (node.type !== 'dir') throw replacedMeanwhile();
     const isVirtual = node.deviceId !== parent.node.deviceId && system.isOnVirtualFileSystem(fd);
     const listed = wanted && !isVirtual && !rules.skipped.has(identityOf(node));
@@ -63,5 +64,15 @@ export function openChild(
   } catch (error) {
     system.closeHandle(fd);
     throw error;
+  }
+}
+
+/** One that is only on the way to a source may let us through without letting us read its attributes. */
+function describeDirectory(name: BytePath, fd: number, wanted: boolean): TreeNode {
+  try {
+    return describeHandle(name, fd);
+  } catch (error) {
+    if (wanted || !hasCode(error, 'EACCES', 'EPERM')) throw error;
+    return newNode(name, system.statHandle(fd), []);
   }
 }

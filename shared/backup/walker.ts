@@ -180,6 +180,12 @@ export class Walker {
     try {
       const { node, wasRead = false, leaves = 0 } = await this.describeEntry(parent, entry, path, plan);
       countNode(tally, path, node, wasRead);
+      // Whoever names a disk or `<(pg_dump)` expects its data.
+      if (plan?.isSource && node.type !== 'file' && node.type !== 'dir')
+        tally.warnings.push([
+          path,
+          'it is a pipe, socket or device, so no data was read from it; --stdin does that',
+        ]);
       return { nodes: encodeNode(node), leaves: leaves + tally.leaves };
     } catch (error) {
       // A backup that lacks a whole folder it was given is no backup of it, nor a baseline for the next.

@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process';
 import {
   appendFileSync,
   chmodSync,
@@ -14,6 +15,7 @@ import { check } from '../../shared/check/check.js';
 import { listSnapshots } from '../../shared/repository/snapshots.js';
 import { storageErrors } from '../../shared/storage/errors.js';
 import { withHooks } from '../harness/faulty-storage.js';
+import { tool } from '../harness/programs.js';
 import { noise, UNPRIVILEGED, Workbench } from '../harness/workbench.js';
 
 const MIB = 1 << 20;
@@ -44,6 +46,30 @@ test('a path that is a symlink saves the data that it leads to', async () => {
   // Inside another source it stays the symlink that it is.
   await bench.backup({ paths: [bench.source, bench.path('link')] });
   await bench.expectRestoresSource();
+});
+
+test('a path that is a pipe warns that nothing was read from it', async () => {
+  const bench = await Workbench.with();
+  execFileSync('mkfifo', [bench.path('pipe')]);
+  expect((await bench.backup({ paths: [bench.path('pipe')] })).warnings).toEqual([
+    expect.stringMatching(/pipe: .*--stdin/),
+  ]);
+  expect((await bench.backup()).warnings).toEqual([]);
+});
+
+test('a folder above the source need only let us through, even if it has attributes', async () => {
+  const bench = await Workbench.with({ 'way/in/file': 'x' });
+  execFileSync(tool('setfattr'), ['-n', 'user.note', '-v', 'x', bench.path('way')]);
+  chmodSync(bench.path('way'), 0o111);
+  const result = await bench.bkp(['backup', bench.path('way/in')], { launcher: UNPRIVILEGED });
+  chmodSync(bench.path('way'), 0o700);
+  expect(result).toMatchObject({ code: 0, stderr: '' });
+});
+
+test('a cache folder that is out of reach does not stop a backup', async () => {
+  const bench = await Workbench.with({ file: 'x' });
+  bench.env.BKP_CACHE_DIR = '/dev/null/cache';
+  expect(await bench.json('backup', bench.source)).toMatchObject({ files: 1 });
 });
 
 describe('a source that had files and is now empty', () => {
@@ -94,6 +120,12 @@ describe('a stream', () => {
     });
     expect(await bench.bkp(args, { input: 'rows' })).toMatchObject({ code: 0 });
     expect(await bench.restic('dump', 'latest', '/db.sql')).toBe('rows');
+  });
+
+  test('that is given a name is saved, also without --stdin', async () => {
+    const bench = await Workbench.with({ file: 'x' });
+    await bench.bkp(['backup', bench.source, '--stdin-filename', 'db.sql'], { input: 'rows' });
+    expect((await bench.bkp(['dump', 'latest', '/db.sql'])).stdout).toBe('rows');
   });
 });
 
