@@ -5,6 +5,7 @@ export const usageErrors = catalogue(
     repository_not_given: () => 'No repository was given. Use --repo, or set BKP_REPO.',
     password_not_given: () =>
       'No password was given. Set BKP_PASSWORD or BKP_PASSWORD_FILE, or run bkp on a terminal.',
+    password_not_typed: () => 'No password was typed, so nothing was done.',
     passwords_differ: () => 'The two passwords differ, so no repository was created.',
     file_unreadable: (purpose: string, cause: string) => `The ${purpose} cannot be read: ${cause}.`,
     file_not_text: (purpose: string, path: string) =>

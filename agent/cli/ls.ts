@@ -1,10 +1,14 @@
 import { findEntry, walkTree, type WalkedEntry } from '../../shared/browse/walk.js';
+import { messageOf } from '../../shared/coded-error.js';
+import { errors } from '../../shared/errors.js';
+import { displayPath, type BytePath } from '../../shared/filesystem/byte-path.js';
 import { BlobReader } from '../../shared/repository/blob-reader.js';
 import { findSnapshot } from '../../shared/repository/snapshots.js';
 import { entryJson, entryLine } from './format.js';
 import { readRepository, type CommonOptions } from './open.js';
 import { printList } from './output.js';
 import { snapshotPath } from './snapshot-path.js';
+import { reportDamage } from './snapshots.js';
 
 export function run(
   reference: string,
@@ -20,7 +24,7 @@ export function run(
     const entries =
       tree === undefined
         ? [{ path: from, node: node!, depth: 0 }]
-        : walkTree(reader, tree, { from, enter: () => recursive });
+        : walkTree(reader, tree, { from, enter: () => recursive, onDamage });
     await printList<WalkedEntry>(
       entries,
       {
@@ -30,4 +34,8 @@ export function run(
       options.json,
     );
   });
+}
+
+function onDamage(path: BytePath, error: unknown): void {
+  reportDamage(errors.entry_unreadable(displayPath(path), messageOf(error)).message);
 }

@@ -10,7 +10,10 @@ export async function readPassword(kind: 'new' | 'existing'): Promise<string> {
   if (!process.stdin.isTTY) throw usageErrors.password_not_given();
 
   const { default: prompt } = await import('@inquirer/password');
-  const ask = (message: string): Promise<string> => prompt({ message }, { output: process.stderr });
+  const ask = (message: string): Promise<string> =>
+    prompt({ message }, { output: process.stderr }).catch((error: Error) => {
+      throw error.name === 'ExitPromptError' ? usageErrors.password_not_typed() : error;
+    });
   if (kind === 'existing') return ask('Repository password:');
   const password = await ask('Password for the new repository:');
   if ((await ask('Again:')) !== password) throw usageErrors.passwords_differ();

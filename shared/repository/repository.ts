@@ -72,8 +72,8 @@ export async function openRepository(
   const [sealedConfig, keyFiles] = await Promise.all([readConfig(storage), listFiles(storage, 'keys')]);
   if (!sealedConfig) throw errors.repository_missing(storage.location);
 
-  let failure =
-    keyFiles.size > 0 ? errors.password_wrong() : errors.data_damaged('The repository', 'it has no key file');
+  const refusal = password === '' ? errors.password_empty() : errors.password_wrong();
+  let failure = keyFiles.size > 0 ? refusal : errors.data_damaged('The repository', 'it has no key file');
   for (const id of keyFiles.keys()) {
     const keyFile = await storage.read(keyOf('keys', id));
     if (idOf(keyFile) !== id) {

@@ -1,6 +1,7 @@
 import { chmodSync, existsSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { Forge } from '../harness/forge.js';
 import { runProgram } from '../harness/processes.js';
 import { BKP } from '../harness/programs.js';
 import { noise, PASSWORD, UNPRIVILEGED, Workbench } from '../harness/workbench.js';
@@ -66,6 +67,16 @@ test('names cannot drive the terminal, and those that are not text stay exact in
   expect((await bench.json('ls', 'latest', bench.source))[1].path_base64).toBe(raw.toString('base64'));
 });
 
+test('ls names a folder that it cannot read, lists the rest and fails', async () => {
+  const bench = await Workbench.with();
+  const forge = new Forge(bench.repository);
+  const lost = { name: 'lost', type: 'dir', subtree: 'f'.repeat(64) };
+  await forge.storeSnapshot(forge.tree(lost, forge.file('whole', 'x')));
+  const { code, stdout, stderr } = await bench.bkp(['ls', 'latest', '--json']);
+  expect({ code, paths: paths(JSON.parse(stdout)) }).toEqual({ code: 1, paths: ['/lost', '/whole'] });
+  expect(stderr).toContain('/lost cannot be read');
+});
+
 test('only init creates a repository, and never over another', async () => {
   const bench = new Workbench({ file: 'x' });
   expect(await bench.bkp(['backup', bench.source])).toMatchObject({
@@ -80,6 +91,7 @@ test('only init creates a repository, and never over another', async () => {
 test.for<[string, string[], Record<string, string>]>([
   ['password_wrong', ['snapshots'], { BKP_PASSWORD: 'wrong' }],
   ['password_not_given', ['snapshots'], { BKP_PASSWORD: '' }],
+  ['password_empty', ['snapshots'], { BKP_PASSWORD: '', BKP_PASSWORD_FILE: '/dev/null' }],
   ['repository_not_given', ['snapshots'], { BKP_REPO: '' }],
   ['snapshot_missing', ['ls', 'ffff0000'], {}],
   ['path_missing', ['ls', 'latest', '/absent'], {}],
@@ -121,6 +133,7 @@ test('a reader that stops early is no error, and a full disk under the output is
     runProgram(
       'bash',
       [
+        '--norc',
         '-o',
         'pipefail',
         '-c',
