@@ -1,0 +1,56 @@
+import { hasZodFastifySchemaValidationErrors } from 'fastify-type-provider-zod';
+import { hasCode, messageOf, type BkpError } from '../../shared/coded-error.js';
+import type { Logger } from '../../shared/log.js';
+import { explainable } from '../database/failures.js';
+import { describeIssues, errors, kindOf, type ErrorKind } from '../errors.js';
+
+export const MAX_BODY_BYTES = 1024 * 1024;
+
+const STATUS_OF: Record<ErrorKind, number> = {
+  invalid: 400,
+  unauthenticated: 401,
+  forbidden: 403,
+  absent: 404,
+  duplicate: 409,
+  conflict: 409,
+  superseded: 409,
+  unavailable: 503,
+};
+
+export interface ErrorReply {
+  status: number;
+  error: { code: string; message: string };
+}
+
+export function replyFor(error: unknown, log: Logger): ErrorReply {
+  const known = explainable(error) ?? badRequest(error);
+  const kind = known && kindOf(known);
+  if (!kind) log.error({ err: error }, 'A request failed');
+  if (!known) {
+    return {
+      status: 500,
+      error: { code: 'internal', message: 'The coordinator failed; its log has the cause.' },
+    };
+  }
+  const status = kind ? STATUS_OF[kind] : known.permanent ? 500 : 503;
+  return { status, error: { code: known.code, message: known.message } };
+}
+
+/** Fastify's own refusals, in our words. */
+function badRequest(error: unknown): BkpError | undefined {
+  if (hasZodFastifySchemaValidationErrors(error)) {
+    const issues = error.validation.map(({ instancePath, message }) => ({
+      path: instancePath.split('/').filter(Boolean),
+      message: message ?? 'is not valid',
+    }));
+    return errors.invalid_request(describeIssues({ issues }));
+  }
+  if (hasCode(error, 'FST_ERR_CTP_BODY_TOO_LARGE')) {
+    return errors.invalid_request(`its body may have at most ${MAX_BODY_BYTES} bytes`);
+  }
+  if (hasCode(error, 'FST_ERR_CTP_INVALID_MEDIA_TYPE')) {
+    return errors.invalid_request('its body must be JSON, sent with "Content-Type: application/json"');
+  }
+  const isCallersFault = error instanceof Error && 'statusCode' in error && Number(error.statusCode) < 500;
+  return isCallersFault ? errors.invalid_request(messageOf(error)) : undefined;
+}

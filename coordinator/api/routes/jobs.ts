@@ -1,0 +1,107 @@
+import { z } from 'zod';
+import { absolutePath } from '../../../shared/absolute-path.js';
+import { findPage, mapPage } from '../../database/paging.js';
+import { errors } from '../../errors.js';
+import { getDevice } from '../../fleet/devices.js';
+import { JOB_KINDS, JOB_STATES } from '../../jobs/job.js';
+import { cancelJobs, getJob, queueBackup, queueRestore } from '../../jobs/queue.js';
+import { resolveSnapshot, SNAPSHOT_REFERENCE } from '../../repositories/snapshots.js';
+import { pageOf, pageQuery, route } from '../route.js';
+import { jobView, viewOfJob } from './job-view.js';
+
+const pattern = z.string().min(1).max(4096);
+
+const restoreRequest = z.strictObject({
+  snapshot: z.string().toLowerCase().regex(SNAPSHOT_REFERENCE, 'must be "latest" or the start of an id'),
+  include: z.union([pattern, z.array(pattern).max(1000)]).nullish(),
+  target: absolutePath.nullish(),
+  to_device: z.string().nullish(),
+  overwrite: z.boolean().default(false),
+});
+
+export const jobRoutes = [
+  route({
+    method: 'POST',
+    path: '/api/devices/:id/run',
+    summary: 'Queue a backup, or give the one that is already pending',
+    permission: 'job:run',
+    reach: 'tenant',
+    result: jobView,
+    async handle(services, { scope, id }) {
+      const job = await queueBackup(services, await getDevice(services, scope, id));
+      services.switchboard.wake(id);
+      return viewOfJob(job);
+    },
+  }),
+  route({
+    method: 'POST',
+    path: '/api/devices/:id/restore',
+    summary: 'Restore a snapshot, to its device or to another of the same customer',
+    permission: 'job:restore',
+    reach: 'tenant',
+    body: restoreRequest,
+    status: 201,
+    result: jobView,
+    async handle(services, { scope, id, body }) {
+      const from = await getDevice(services, scope, id);
+      const onto = await getDevice(services, { tenant_id: from.tenant_id }, body.to_device ?? id);
+      const { snapshot_id, source } = await resolveSnapshot(services, from._id, body.snapshot);
+      const job = await queueRestore(services, onto, {
+        from_device_id: from._id,
+        snapshot_id,
+        source,
+        include: [body.include ?? []].flat(),
+        target: body.target ?? null,
+        overwrite: body.overwrite,
+      });
+      services.switchboard.wake(onto._id);
+      return viewOfJob(job);
+    },
+  }),
+  route({
+    method: 'GET',
+    path: '/api/jobs',
+    summary: 'List jobs, newest first',
+    permission: 'status:read',
+    reach: 'tenant',
+    query: pageQuery.extend({
+      device_id: z.string().optional(),
+      kind: z.enum(JOB_KINDS).optional(),
+      state: z.enum(JOB_STATES).optional(),
+    }),
+    result: pageOf(jobView),
+    async handle({ db }, { scope, query: { device_id, kind, state, ...page } }) {
+      const filter = {
+        ...scope,
+        ...(device_id !== undefined && { device_id }),
+        ...(kind && { kind }),
+        ...(state && { state }),
+      };
+      return mapPage(await findPage(db.jobs, filter, page, 'newest first'), viewOfJob);
+    },
+  }),
+  route({
+    method: 'GET',
+    path: '/api/jobs/:id',
+    summary: 'Read a job',
+    permission: 'status:read',
+    reach: 'tenant',
+    result: jobView,
+    handle: async (services, { scope, id }) => viewOfJob(await getJob(services, scope, id)),
+  }),
+  route({
+    method: 'POST',
+    path: '/api/jobs/:id/cancel',
+    summary: 'Cancel a pending or running job',
+    permission: 'job:run',
+    reach: 'tenant',
+    result: jobView,
+    async handle(services, { scope, id }) {
+      await cancelJobs(services, { ...scope, _id: id });
+      const job = await getJob(services, scope, id);
+      if (job.state !== 'canceled') throw errors.job_finished(job.state);
+      services.switchboard.wake(job.device_id);
+      return viewOfJob(job);
+    },
+  }),
+];

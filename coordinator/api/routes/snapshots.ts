@@ -1,0 +1,61 @@
+import { z } from 'zod';
+import { findPage, mapPage } from '../../database/paging.js';
+import { getDevice } from '../../fleet/devices.js';
+import type { SnapshotRecord } from '../../repositories/snapshots.js';
+import { pageOf, pageQuery, route, timeField } from '../route.js';
+
+const snapshotView = z.object({
+  id: z.string(),
+  source: z.string(),
+  time: timeField,
+  complete: z.boolean(),
+  job_id: z.string(),
+  files: z.number(),
+  bytes_total: z.number(),
+  bytes_transferred: z.number(),
+  bytes_stored: z.number(),
+});
+
+function viewOf(snapshot: SnapshotRecord): z.infer<typeof snapshotView> {
+  const { complete, job_id, figures } = snapshot;
+  return {
+    id: snapshot.snapshot_id,
+    source: snapshot.source.name,
+    time: snapshot.time.toISOString(),
+    complete,
+    job_id,
+    files: figures.files,
+    bytes_total: figures.bytesTotal,
+    bytes_transferred: figures.bytesTransferred,
+    bytes_stored: figures.bytesStored,
+  };
+}
+
+export const snapshotRoutes = [
+  route({
+    method: 'GET',
+    path: '/api/devices/:id/snapshots',
+    summary: "List a device's snapshots, oldest first",
+    permission: 'status:read',
+    reach: 'tenant',
+    query: pageQuery,
+    result: pageOf(snapshotView),
+    async handle(services, { scope, id, query }) {
+      const device = await getDevice(services, scope, id);
+      return mapPage(await findPage(services.db.snapshots, { device_id: device._id }, query), viewOf);
+    },
+  }),
+  route({
+    method: 'POST',
+    path: '/api/devices/:id/recovery',
+    summary: "Disclose a repository's location and password, as stock restic takes them",
+    permission: 'key:disclose',
+    reach: 'tenant',
+    result: z.object({ repository: z.string(), password: z.string() }),
+    async handle(services, { scope, id }) {
+      const { _id: device_id, tenant_id } = await getDevice(services, scope, id);
+      services.log.warn({ tenant: tenant_id, device: device_id }, "A repository's password was disclosed");
+      return services.repositories.credentials({ tenant_id, device_id });
+    },
+  }),
+];

@@ -1,0 +1,41 @@
+import type { Collection, Db } from 'mongodb';
+import type { Enrollment } from '../access/enrollment.js';
+import type { Agent } from '../fleet/agents.js';
+import type { Device } from '../fleet/devices.js';
+import type { Tenant } from '../fleet/tenants.js';
+import type { Job } from '../jobs/job.js';
+import type { SnapshotRecord } from '../repositories/snapshots.js';
+
+/** Things that a fleet has exactly one of. */
+export interface Singletons {
+  schema_version: number;
+  master_key_fingerprint: string;
+  authority: { certificate: string; encrypted_key: string };
+}
+
+export interface Singleton {
+  _id: keyof Singletons;
+  value: Singletons[keyof Singletons];
+}
+
+export interface Collections {
+  singletons: Collection<Singleton>;
+  tenants: Collection<Tenant>;
+  devices: Collection<Device>;
+  enrollments: Collection<Enrollment>;
+  agents: Collection<Agent>;
+  jobs: Collection<Job>;
+  snapshots: Collection<SnapshotRecord>;
+}
+
+export function collectionsOf(database: Db): Collections {
+  return {
+    singletons: database.collection('singletons'),
+    tenants: database.collection('tenants'),
+    devices: database.collection('devices'),
+    enrollments: database.collection('enrollments'),
+    agents: database.collection('agents'),
+    jobs: database.collection('jobs'),
+    snapshots: database.collection('snapshots'),
+  };
+}

@@ -1,0 +1,68 @@
+import { errors } from '../errors.js';
+import type { Collections } from './collections.js';
+import { establishSingleton } from './singletons.js';
+
+/**
+ * The schema's version is the number of these that have run. Append only. Each must be safe to run twice,
+ * since a coordinator can die in the middle of one, and two can start together.
+ */
+const MIGRATIONS: ((db: Collections) => Promise<unknown>)[] = [createFirstIndexes];
+
+export const SCHEMA_VERSION = MIGRATIONS.length;
+
+export async function migrate(db: Collections): Promise<void> {
+  const found = await establishSingleton(db, 'schema_version', () => 0);
+  if (found > SCHEMA_VERSION) throw errors.database_too_new(found, SCHEMA_VERSION);
+  for (const [position, migration] of MIGRATIONS.entries()) {
+    if (position < found) continue;
+    await migration(db);
+    await db.singletons.updateOne({ _id: 'schema_version' }, { $max: { value: position + 1 } });
+  }
+}
+
+function createFirstIndexes(db: Collections): Promise<unknown> {
+  return Promise.all([
+    db.tenants.createIndexes([{ key: { name: 1 }, unique: true }]),
+    db.devices.createIndexes([
+      { key: { tenant_id: 1, name: 1 }, unique: true, partialFilterExpression: { deleted: false } },
+      { key: { tenant_id: 1, _id: 1 } },
+      { key: { next_due_at: 1 } },
+    ]),
+    db.enrollments.createIndexes([{ key: { expires_at: 1 }, expireAfterSeconds: 86_400 }]),
+    db.agents.createIndexes([
+      { key: { device_id: 1 }, unique: true, partialFilterExpression: { revoked: false } },
+      { key: { revoked: 1, _id: 1 }, partialFilterExpression: { revoked: true } },
+      { key: { 'certificates.fingerprint': 1 } },
+      { key: { tenant_id: 1, _id: 1 } },
+    ]),
+    db.jobs.createIndexes([
+      {
+        name: 'one_pending_backup',
+        key: { device_id: 1 },
+        unique: true,
+        partialFilterExpression: { kind: 'backup', state: 'pending' },
+      },
+      {
+        name: 'one_running_of_a_kind',
+        key: { device_id: 1, kind: 1 },
+        unique: true,
+        partialFilterExpression: { state: 'running' },
+      },
+      {
+        name: 'one_job_per_occurrence',
+        key: { device_id: 1, due_at: 1 },
+        unique: true,
+        partialFilterExpression: { due_at: { $exists: true } },
+      },
+      { key: { state: 1, device_id: 1 } },
+      { key: { device_id: 1, _id: 1 } },
+      { key: { tenant_id: 1, _id: 1 } },
+      { key: { 'commits.stored': 1 }, partialFilterExpression: { 'commits.stored': false } },
+    ]),
+    db.snapshots.createIndexes([
+      { key: { device_id: 1, snapshot_id: 1 }, unique: true },
+      { key: { device_id: 1, 'source.name': 1, time: 1 } },
+      { key: { device_id: 1, _id: 1 } },
+    ]),
+  ]);
+}

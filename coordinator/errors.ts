@@ -1,0 +1,133 @@
+import { catalogue, type BkpError } from '../shared/coded-error.js';
+
+const permanent = { permanent: true };
+const transient = { permanent: false };
+
+/** Failures by kind. The admin API and the gateway each turn a kind into a status of their own. */
+const byKind = {
+  invalid: catalogue(
+    {
+      invalid_request: (problem: string) => `The request is not valid: ${problem}`,
+      tenant_required: () => 'Say which customer this is for, with ?tenant= and its id.',
+      schedule_invalid: (reason: string) => `The schedule is not valid: ${reason}.`,
+      public_key_invalid: () => 'The public key must be ECDSA P-256, as SubjectPublicKeyInfo in DER.',
+    },
+    permanent,
+  ),
+  unauthenticated: catalogue(
+    {
+      unauthorized: () => 'This needs a valid token, sent as "Authorization: Bearer TOKEN".',
+      enrollment_token_refused: () =>
+        'This enrolment token is unknown, has expired or was already used. Ask for a new one.',
+      agent_unknown: () =>
+        "This agent's certificate is missing, expired or revoked. Enrol the device with a new token.",
+    },
+    permanent,
+  ),
+  forbidden: catalogue(
+    {
+      permission_missing: (permission: string) => `This token lacks the permission ${permission}.`,
+      repository_forbidden: () =>
+        "A device may read another's repository only while it runs a restore from that device.",
+      packs_only: () => 'An agent may write packs only, each at data/xx/ and its SHA-256.',
+      backup_lease_required: () => "Only a backup job's lease allows writing.",
+    },
+    permanent,
+  ),
+  absent: catalogue({ not_found: (thing: string) => `There is no such ${thing}.` }, permanent),
+  duplicate: catalogue(
+    {
+      name_taken: (thing: string, name: string) =>
+        `There is already a ${thing} named ${JSON.stringify(name)}.`,
+      source_already_committed: (source: string) =>
+        `This job has already committed another snapshot of the source "${source}".`,
+    },
+    permanent,
+  ),
+  conflict: catalogue(
+    {
+      job_finished: (state: string) => `The job has already ended as ${state}.`,
+      protocol_unsupported: (theirs: number, ours: number) =>
+        `The agent speaks protocol ${theirs} and the coordinator ${ours}. Upgrade the older of the two.`,
+      repository_vanished: () =>
+        'This device has snapshots on record, but its repository is not in storage. ' +
+        "Check the coordinator's storage; an empty repository will not be made in its place.",
+    },
+    permanent,
+  ),
+  superseded: catalogue(
+    {
+      lease_lost: () => 'This attempt no longer holds its job: it was canceled, ended or queued again.',
+      link_replaced: () => 'The same agent has opened a newer stream.',
+    },
+    transient,
+  ),
+  unavailable: catalogue(
+    {
+      database_unavailable: () => 'The database is not answering. Try again shortly.',
+      link_silent: () => 'The agent has gone silent, or is not reading its stream.',
+      commits_busy: () => 'Other commits of this device are under way. Try again shortly.',
+    },
+    transient,
+  ),
+};
+
+export type ErrorKind = keyof typeof byKind;
+
+const startUp = catalogue(
+  {
+    settings_invalid: (problem: string) => `The settings are not valid: ${problem}`,
+    secret_unreadable: (path: string, cause: string) => `${path} cannot be used: ${cause}.`,
+    master_key_short: (least: number) =>
+      `The master key must have at least ${least} characters. Make one with: openssl rand -hex 32`,
+    master_key_missing: (where: string, path: string) =>
+      `${where} belongs to a master key, but ${path} is missing. ` +
+      'Put the saved key back there, or set BKP_MASTER_KEY or BKP_MASTER_KEY_FILE.',
+    master_key_wrong: (where: string) =>
+      `${where} belongs to another master key. Start with the key that it was first used with.`,
+    storage_not_ours: (location: string) =>
+      `The database lists snapshots, but ${location} is not the storage that holds them. ` +
+      'Mount it, or correct BKP_STORAGE_URL.',
+    format_unknown: (what: string) => `${what} is damaged, or was written by a newer release of bkp.`,
+    database_too_new: (found: number, known: number) =>
+      `The database has schema version ${found}, and this release knows up to ${known}. Upgrade bkp.`,
+    database_unreachable: (cause: string) => `MongoDB cannot be reached: ${cause}`,
+    state_dir_in_use: (folder: string) =>
+      `Another coordinator is running on ${folder}. Stop it, or give this one its own BKP_STATE_DIR.`,
+    mongod_unavailable: (attempts: string) =>
+      `No mongod could be found or fetched (${attempts}). Install MongoDB Community Server 8.0 ` +
+      'and put mongod on PATH or name it in BKP_MONGOD, or set BKP_MONGO_URL to a server that you run.',
+    mongod_failed: (cause: string, logPath: string) =>
+      `The private mongod did not start: ${cause}. Its log is ${logPath}.`,
+    port_unusable: (setting: string, port: number, cause: string) =>
+      `Port ${port} cannot be opened: ${cause}. Free it, or change ${setting}.`,
+  },
+  permanent,
+);
+
+export const errors = {
+  ...byKind.invalid,
+  ...byKind.unauthenticated,
+  ...byKind.forbidden,
+  ...byKind.absent,
+  ...byKind.duplicate,
+  ...byKind.conflict,
+  ...byKind.superseded,
+  ...byKind.unavailable,
+  ...startUp,
+};
+
+/** Undefined for an error from another catalogue, such as storage's. */
+export function kindOf(error: BkpError): ErrorKind | undefined {
+  return (Object.keys(byKind) as ErrorKind[]).find((kind) => Object.hasOwn(byKind[kind], error.code));
+}
+
+const MAX_ISSUES_SHOWN = 5;
+
+/** What a schema found wrong, as one line that names each field. */
+export function describeIssues({ issues }: { issues: { path: PropertyKey[]; message: string }[] }): string {
+  return issues
+    .slice(0, MAX_ISSUES_SHOWN)
+    .map(({ path, message }) => (path.length > 0 ? `${path.join('.')}: ${message}` : message))
+    .join('; ');
+}

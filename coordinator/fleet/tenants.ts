@@ -1,0 +1,51 @@
+import type { Scope } from '../access/principal.js';
+import type { Context } from '../context.js';
+import { isDuplicate } from '../database/failures.js';
+import { newId } from '../database/ids.js';
+import { findPage, type Page, type PageRequest } from '../database/paging.js';
+import { errors } from '../errors.js';
+
+/** A customer. */
+export interface Tenant {
+  _id: string;
+  name: string;
+  /** For display only: schedules always mean UTC. */
+  timezone: string | null;
+  created_at: Date;
+}
+
+type TenantFields = Pick<Tenant, 'name' | 'timezone'>;
+
+export async function createTenant({ db, clock }: Context, fields: TenantFields): Promise<Tenant> {
+  const tenant: Tenant = { _id: newId(), ...fields, created_at: clock.now() };
+  await db.tenants.insertOne(tenant).catch(explainTakenName('customer', fields.name));
+  return tenant;
+}
+
+export async function getTenant({ db }: Context, scope: Scope, id: string): Promise<Tenant> {
+  const tenant = (scope.tenant_id ?? id) === id ? await db.tenants.findOne({ _id: id }) : null;
+  if (!tenant) throw errors.not_found('customer');
+  return tenant;
+}
+
+export function listTenants({ db }: Context, scope: Scope, page: PageRequest): Promise<Page<Tenant>> {
+  return findPage(db.tenants, scope.tenant_id ? { $and: [{ _id: scope.tenant_id }] } : {}, page);
+}
+
+export async function updateTenant(
+  context: Context,
+  { _id }: Tenant,
+  changes: Partial<TenantFields>,
+): Promise<Tenant> {
+  await context.db.tenants
+    .updateOne({ _id }, { $set: changes })
+    .catch(explainTakenName('customer', changes.name));
+  return getTenant(context, {}, _id);
+}
+
+/** For a write whose only unique field is a name. */
+export function explainTakenName(thing: string, name: string | undefined): (error: unknown) => never {
+  return (error) => {
+    throw isDuplicate(error) && name !== undefined ? errors.name_taken(thing, name) : error;
+  };
+}

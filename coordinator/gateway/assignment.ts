@@ -1,0 +1,39 @@
+import type * as wire from '../../shared/generated/bkp/v1/job.js';
+import type { Context } from '../context.js';
+import type { Source } from '../fleet/sources.js';
+import { unsavedSources, type Job } from '../jobs/job.js';
+import { parentSnapshot } from '../repositories/snapshots.js';
+
+/** What to tell the agent about an attempt that has just started. Undefined if nothing is left to do. */
+export async function assignmentFor(context: Context, job: Job): Promise<wire.Job | undefined> {
+  const lease = { jobId: job._id, fence: job.fence };
+  if (job.restore) {
+    const { from_device_id, snapshot_id, source, include, target, overwrite } = job.restore;
+    const restore: wire.Restore = {
+      fromDeviceId: from_device_id,
+      snapshotId: snapshot_id,
+      source: onTheWire(source),
+      include,
+      target: target ?? '',
+      overwrite,
+    };
+    return { lease, work: { $case: 'restore', restore } };
+  }
+
+  const sources = unsavedSources(job);
+  if (sources.length === 0) return undefined;
+  const parents = await Promise.all(sources.map(({ name }) => parentSnapshot(context, job.device_id, name)));
+  const backup: wire.Backup = {
+    sources: sources.map(onTheWire),
+    parentSnapshotIds: Object.fromEntries(
+      parents
+        .filter((parent) => parent !== null)
+        .map(({ source, snapshot_id }) => [source.name, snapshot_id]),
+    ),
+  };
+  return { lease, work: { $case: 'backup', backup } };
+}
+
+function onTheWire({ name, plugin, config_json }: Source): wire.Source {
+  return { name, plugin, configJson: config_json };
+}

@@ -1,0 +1,85 @@
+import type { CoordinatorMessage } from '../../shared/generated/bkp/v1/link.js';
+import type { Context } from '../context.js';
+import { errors } from '../errors.js';
+import type { Agent } from '../fleet/agents.js';
+import { endAttempt, startAttempt } from '../jobs/attempts.js';
+import { leaseOf, type Lease } from '../jobs/lease.js';
+import { nextToStart, openJobsOf, type OpenJob } from '../jobs/queue.js';
+import { assignmentFor } from './assignment.js';
+
+const LOST = 'The agent was restarted, or lost its link, before it could finish the run.';
+const WITHDRAWN = 'The job was canceled, has ended, or was queued again.';
+
+const keyOf = ({ jobId, fence }: Lease): string => `${jobId}:${fence}`;
+
+/** Keeps the attempts that one agent holds equal to those that the database says are running on it. */
+export class Dispatcher {
+  private readonly held: Map<string, Lease>;
+
+  constructor(
+    private readonly context: Context,
+    private readonly agent: Pick<Agent, '_id' | 'device_id'>,
+    private readonly linkId: string,
+    held: Lease[],
+    private readonly send: (body: CoordinatorMessage['body']) => void,
+  ) {
+    this.held = new Map(held.map((lease) => [keyOf(lease), lease]));
+  }
+
+  release(lease: Lease): void {
+    this.held.delete(keyOf(lease));
+  }
+
+  /** Whether `reconcile` would do anything, given the device's open jobs. */
+  hasWork(open: OpenJob[]): boolean {
+    const { withdrawn, lost, next } = this.compare(open);
+    return withdrawn.length > 0 || lost.length > 0 || next !== undefined;
+  }
+
+  async reconcile(): Promise<void> {
+    for (;;) {
+      // In this order: had a newer stream started one of these jobs, the second read would show that stream.
+      const open = await openJobsOf(this.context, [this.agent.device_id]);
+      await this.confirmStanding();
+
+      const { withdrawn, lost, next } = this.compare(open);
+      for (const lease of withdrawn) {
+        this.release(lease);
+        this.send({ $case: 'cancel', cancel: { lease, reason: WITHDRAWN } });
+      }
+      for (const lease of lost) await endAttempt(this.context, lease, { how: 'lost', reason: LOST });
+      if (lost.length > 0) continue;
+      if (!next || !(await this.start(next))) return;
+    }
+  }
+
+  private compare(open: OpenJob[]): { withdrawn: Lease[]; lost: Lease[]; next: OpenJob | undefined } {
+    const running = open.filter(({ state }) => state === 'running').map(leaseOf);
+    const runningKeys = new Set(running.map(keyOf));
+    return {
+      withdrawn: [...this.held.values()].filter((lease) => !runningKeys.has(keyOf(lease))),
+      lost: running.filter((lease) => !this.held.has(keyOf(lease))),
+      next: nextToStart(open, this.context.clock.now()),
+    };
+  }
+
+  private async confirmStanding(): Promise<void> {
+    const agent = await this.context.db.agents.findOne({ _id: this.agent._id });
+    if (!agent || agent.revoked) throw errors.agent_unknown();
+    if (agent.link_id !== this.linkId) throw errors.link_replaced();
+  }
+
+  private async start(pending: OpenJob): Promise<boolean> {
+    const job = await startAttempt(this.context, pending);
+    if (!job) return false;
+    const lease = leaseOf(job);
+    const assignment = await assignmentFor(this.context, job);
+    if (assignment) {
+      this.held.set(keyOf(lease), lease);
+      this.send({ $case: 'job', job: assignment });
+    } else {
+      await endAttempt(this.context, lease, { how: 'reported', failures: [], warnings: [] });
+    }
+    return true;
+  }
+}

@@ -1,0 +1,77 @@
+import { join } from 'node:path';
+import { z } from 'zod';
+import { hasCode } from '../../shared/coded-error.js';
+import type { Storage } from '../../shared/storage/storage.js';
+import type { Context } from '../context.js';
+import { establishSingleton, readSingleton } from '../database/singletons.js';
+import { errors } from '../errors.js';
+import type { Settings } from '../settings.js';
+import { MasterKey } from './master-key.js';
+import { createSecretFile, readSecretFile } from './secret-file.js';
+
+/** At the root of storage, beside the customers' folders. */
+const MARKER_KEY = 'bkp-fleet.json';
+const markerSchema = z.object({ version: z.literal(1), master_key_fingerprint: z.string() });
+
+/**
+ * Loads the master key, or makes it on a first start, and binds the database and the storage to it.
+ * Nothing is written anywhere until both have been found to be either new or this key's.
+ */
+export async function establishMasterKey(
+  { db, log }: Context,
+  storage: Storage,
+  settings: Pick<Settings, 'stateDir' | 'masterKey' | 'masterKeyFile'>,
+): Promise<MasterKey> {
+  const inDatabase = {
+    where: 'The database',
+    fingerprint: await readSingleton(db, 'master_key_fingerprint'),
+  };
+  const inStorage = { where: `The storage at ${storage.location}`, fingerprint: await readMarker(storage) };
+  const bound = [inDatabase, inStorage].filter(({ fingerprint }) => fingerprint !== undefined);
+  if (!inStorage.fingerprint && (await db.snapshots.findOne())) {
+    throw errors.storage_not_ours(storage.location);
+  }
+
+  const path = settings.masterKeyFile ?? join(settings.stateDir, 'master.key');
+  let text = settings.masterKey ?? (await readSecretFile(path));
+  if (text === undefined) {
+    if (settings.masterKeyFile) throw errors.secret_unreadable(path, 'it does not exist');
+    if (bound[0]) throw errors.master_key_missing(bound[0].where, path);
+    text = await createSecretFile(path);
+    log.warn({ path }, 'Made the master key. Keep a copy elsewhere: without it no backup can be read');
+  }
+
+  const key = new MasterKey(text);
+  const confirm = (where: string, fingerprint: string | undefined): void => {
+    if (fingerprint !== key.fingerprint) throw errors.master_key_wrong(where);
+  };
+  for (const { where, fingerprint } of bound) confirm(where, fingerprint);
+  // Checked again, since a coordinator with another key may be starting at this very moment.
+  confirm(inDatabase.where, await establishSingleton(db, 'master_key_fingerprint', () => key.fingerprint));
+  if (!inStorage.fingerprint) confirm(inStorage.where, await writeMarker(storage, key.fingerprint));
+  return key;
+}
+
+async function readMarker(storage: Storage): Promise<string | undefined> {
+  let bytes: Buffer;
+  try {
+    bytes = await storage.read(MARKER_KEY);
+  } catch (error) {
+    if (hasCode(error, 'object_missing')) return undefined;
+    throw error;
+  }
+  try {
+    return markerSchema.parse(JSON.parse(bytes.toString())).master_key_fingerprint;
+  } catch {
+    throw errors.format_unknown(`${storage.location}/${MARKER_KEY}`);
+  }
+}
+
+/** Gives the fingerprint that is in storage afterwards. */
+async function writeMarker(storage: Storage, fingerprint: string): Promise<string | undefined> {
+  const marker: z.infer<typeof markerSchema> = { version: 1, master_key_fingerprint: fingerprint };
+  await storage.create(MARKER_KEY, Buffer.from(`${JSON.stringify(marker)}\n`)).catch((error: unknown) => {
+    if (!hasCode(error, 'object_exists')) throw error;
+  });
+  return readMarker(storage);
+}

@@ -1,0 +1,32 @@
+import { DAY, HOUR, SECOND } from '../shared/clock.js';
+
+/** How often a job is tried before it fails. */
+export const MAX_ATTEMPTS = 5;
+/** Each wait before a retry is this many times the one before. */
+export const RETRY_GROWTH = 4;
+
+export const HEARTBEAT_INTERVAL = 30 * SECOND;
+/** An agent silent for this long is offline. */
+export const SILENCE_LIMIT = 3 * HEARTBEAT_INTERVAL;
+export const HELLO_LIMIT = 30 * SECOND;
+
+/** How soon one coordinator notices what another did: a new job, a cancel, a revocation. */
+export const SWEEP_INTERVAL = SECOND;
+
+/** A commit renews its lease by itself, so it needs a limit of its own. */
+export const COMMIT_LIMIT = 2 * HOUR;
+
+export const ENROLLMENT_LIFETIME = DAY;
+export const AGENT_CERTIFICATE_LIFETIME = 365 * DAY;
+export const AUTHORITY_LIFETIME = 30 * 365 * DAY;
+/** Certificates are dated back, for devices whose clock is behind. */
+export const CERTIFICATE_BACKDATING = 365 * DAY;
+
+/** The margins that an operator can set, in milliseconds. */
+export interface Timing {
+  schedulerTick: number;
+  /** How long an attempt may go without progress. */
+  lease: number;
+  /** The wait before the first retry of an attempt that reported a failure. */
+  firstRetry: number;
+}

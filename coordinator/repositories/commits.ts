@@ -1,0 +1,145 @@
+import { Binary } from 'mongodb';
+import pLimit, { type LimitFunction } from 'p-limit';
+import { hasCode, isPermanent } from '../../shared/coded-error.js';
+import type { Context } from '../context.js';
+import { errors } from '../errors.js';
+import type { Source } from '../fleet/sources.js';
+import type { Commit, Job } from '../jobs/job.js';
+import { holding, renewBackupLease, type Lease } from '../jobs/lease.js';
+import { repeat } from '../repeat.js';
+import type { CommitPool } from './commit-pool.js';
+import type { Verified } from './commit-worker.js';
+import { catalogSnapshot, parentSnapshot } from './snapshots.js';
+
+const MAX_WAITING_PER_DEVICE = 8;
+
+export interface CommitOrder {
+  source: string;
+  tree: string;
+  paths: string[];
+  parentSnapshotId: string;
+  hostname: string;
+  excludes: string[];
+  complete: boolean;
+}
+
+/**
+ * Turns agents' trees into snapshots, in this order: verify, record in MongoDB if the fence still holds,
+ * write the index, write the snapshot, mark as stored. A crash after the record is finished from it.
+ */
+export class Commits {
+  /** A device's commits take turns, so that it can occupy one thread only, and no pack is indexed twice. */
+  private readonly turns = new Map<string, { limit: LimitFunction; users: number }>();
+
+  constructor(
+    private readonly context: Context,
+    private readonly pool: CommitPool,
+  ) {}
+
+  async commit(lease: Lease, order: CommitOrder): Promise<Commit> {
+    const { log, timing } = this.context;
+    const renew = (): Promise<Job> => renewBackupLease(this.context, lease);
+    await renew();
+    const stopRenewing = repeat("Renewing a commit's lease", timing.lease / 3, log, () =>
+      renew().catch((error: unknown) => {
+        if (!hasCode(error, 'lease_lost')) throw error;
+      }),
+    );
+    try {
+      return await this.inTurn(lease.deviceId, async () => {
+        const job = await renew();
+        const earlier = job.commits?.find(({ source }) => source === order.source);
+        if (!earlier) return this.commitFirst(job, lease, order);
+        if (earlier.tree !== order.tree) throw errors.source_already_committed(order.source);
+        await this.redo(job, earlier);
+        return earlier;
+      });
+    } finally {
+      stopRenewing();
+    }
+  }
+
+  /** Finishes recorded commits that no running attempt is going to ask for again. */
+  async finishAbandoned(): Promise<void> {
+    const { db, log } = this.context;
+    const abandoned = { 'commits.stored': false, state: { $ne: 'running' as const } };
+    for (const { _id, device_id } of await db.jobs.find(abandoned, { limit: 100 }).toArray()) {
+      await this.inTurn(device_id, async () => {
+        const job = await db.jobs.findOne({ _id });
+        if (job) for (const commit of job.commits ?? []) await this.redo(job, commit);
+      }).catch((error: unknown) => log.warn({ err: error, job: _id }, 'A recorded commit was not finished'));
+    }
+  }
+
+  private async commitFirst(job: Job, lease: Lease, order: CommitOrder): Promise<Commit> {
+    const { db, clock } = this.context;
+    const { tree, paths, hostname, excludes, complete } = order;
+    const source = sourceOf(job, order.source).name;
+    const parent = await parentSnapshot(this.context, job.device_id, source, order.parentSnapshotId);
+    const time = clock.now();
+    const draft = { time, paths, hostname, excludes, source, complete, parent: parent?.snapshot_id };
+
+    let recorded: Commit | undefined;
+    const record = async ({ id, sealed, figures }: Verified): Promise<void> => {
+      const commit = { source, snapshot_id: id, tree, time, complete, figures, stored: false };
+      const { matchedCount } = await db.jobs.updateOne(
+        { ...holding(lease), 'commits.source': { $ne: source } },
+        { $push: { commits: { ...commit, sealed: new Binary(sealed) } } },
+      );
+      if (matchedCount > 0) recorded = commit;
+      else await renewBackupLease(this.context, lease);
+      // With the lease still held, the same call has reached another coordinator, and a repeat will find that.
+      if (!recorded) throw errors.commits_busy();
+    };
+    await this.pool
+      .run(job, { tree, previousTree: parent?.tree, draft }, record)
+      .catch((error: unknown) => this.fail(job, recorded, error));
+    if (!recorded) throw new Error('A snapshot was stored without its record.');
+    await this.markStored(job, recorded);
+    return recorded;
+  }
+
+  private async redo(job: Job, commit: Commit): Promise<void> {
+    if (!commit.sealed) return;
+    const recorded = { id: commit.snapshot_id, sealed: commit.sealed.value() };
+    await this.pool
+      .run(job, { tree: commit.tree, recorded })
+      .catch((error: unknown) => this.fail(job, commit, error));
+    await this.markStored(job, commit);
+  }
+
+  private async markStored(job: Job, commit: Commit): Promise<void> {
+    await catalogSnapshot(this.context, job, sourceOf(job, commit.source), commit);
+    await this.context.db.jobs.updateOne(
+      { _id: job._id, 'commits.snapshot_id': commit.snapshot_id },
+      { $set: { 'commits.$.stored': true }, $unset: { 'commits.$.sealed': true } },
+    );
+  }
+
+  /** A record that can never be finished is withdrawn, so that the job can fail or save the source afresh. */
+  private async fail(job: Job, recorded: Commit | undefined, error: unknown): Promise<never> {
+    if (recorded && (isPermanent(error) || hasCode(error, 'snapshot_data_missing'))) {
+      const unfinished = { snapshot_id: recorded.snapshot_id, stored: false };
+      await this.context.db.jobs.updateOne({ _id: job._id }, { $pull: { commits: unfinished } });
+    }
+    throw error;
+  }
+
+  private async inTurn<T>(deviceId: string, task: () => Promise<T>): Promise<T> {
+    const turn = this.turns.get(deviceId) ?? { limit: pLimit(1), users: 0 };
+    if (turn.users > MAX_WAITING_PER_DEVICE) throw errors.commits_busy();
+    this.turns.set(deviceId, turn);
+    turn.users++;
+    try {
+      return await turn.limit(task);
+    } finally {
+      if (--turn.users === 0) this.turns.delete(deviceId);
+    }
+  }
+}
+
+function sourceOf(job: Job, name: string): Source {
+  const source = job.sources?.find((each) => each.name === name);
+  if (!source) throw errors.not_found('source in this job');
+  return source;
+}

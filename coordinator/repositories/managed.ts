@@ -1,0 +1,69 @@
+import { hasCode } from '../../shared/coded-error.js';
+import { CONFIG_KEY } from '../../shared/repository/layout.js';
+import { initRepository } from '../../shared/repository/repository.js';
+import type { Checksums } from '../../shared/storage/checksums.js';
+import { withPrefix } from '../../shared/storage/prefixed.js';
+import type { StoredObject } from '../../shared/storage/storage.js';
+import type { Context } from '../context.js';
+import { errors } from '../errors.js';
+import type { MasterKey } from '../keys/master-key.js';
+import type { FleetStorage, SignedRequest } from '../storage/open.js';
+
+/** Whose repository. Agents, jobs and snapshots all have this shape. */
+export interface Owner {
+  tenant_id: string;
+  device_id: string;
+}
+
+export function prefixOf({ tenant_id, device_id }: Owner): string {
+  return `${tenant_id}/${device_id}/`;
+}
+
+/** The devices' repositories. Callers have already decided who may do what, and checked every key. */
+export class ManagedRepositories {
+  constructor(
+    private readonly context: Context,
+    private readonly fleet: FleetStorage,
+    private readonly masterKey: MasterKey,
+  ) {}
+
+  /** What stock restic needs to open it. */
+  credentials(owner: Owner): { repository: string; password: string } {
+    const prefix = prefixOf(owner);
+    return {
+      repository: this.fleet.resticLocation(prefix),
+      password: this.masterKey.repositoryPassword(prefix),
+    };
+  }
+
+  /** Creates the repository on first use, but never in the place of one that has gone. */
+  async ensure(owner: Owner): Promise<void> {
+    const storage = withPrefix(this.fleet.storage, prefixOf(owner));
+    try {
+      await storage.read(CONFIG_KEY);
+      return;
+    } catch (error) {
+      if (!hasCode(error, 'object_missing')) throw error;
+    }
+    if (await this.context.db.snapshots.findOne({ device_id: owner.device_id })) {
+      throw errors.repository_vanished();
+    }
+    await initRepository(storage, this.credentials(owner).password, { managed: true }).catch(
+      (error: unknown) => {
+        if (!hasCode(error, 'repository_exists')) throw error;
+      },
+    );
+  }
+
+  list(owner: Owner, folder: string): AsyncIterable<StoredObject> {
+    return withPrefix(this.fleet.storage, prefixOf(owner)).list(folder);
+  }
+
+  signGet(owner: Owner, key: string): Promise<SignedRequest> {
+    return this.fleet.signGet(prefixOf(owner) + key);
+  }
+
+  signPut(owner: Owner, key: string, content: Checksums): Promise<SignedRequest> {
+    return this.fleet.signPut(prefixOf(owner) + key, content);
+  }
+}

@@ -1,0 +1,106 @@
+import { CronExpressionParser, type CronExpression } from 'cron-parser';
+import { errors } from '../errors.js';
+
+export const MAX_EXPRESSION_LENGTH = 500;
+
+const MONTHS = 'january february march april may june july august september october november december';
+const DAYS = 'sunday monday tuesday wednesday thursday friday saturday';
+
+const FIELDS = [
+  { key: 'minute', label: 'minute', least: 0, most: 59, size: 60, names: '' },
+  { key: 'hour', label: 'hour', least: 0, most: 23, size: 24, names: '' },
+  { key: 'dayOfMonth', label: 'day of month', least: 1, most: 31, size: 31, names: '' },
+  { key: 'month', label: 'month', least: 1, most: 12, size: 12, names: MONTHS },
+  { key: 'dayOfWeek', label: 'day of week', least: 0, most: 7, size: 7, names: DAYS },
+] as const;
+
+type Field = (typeof FIELDS)[number];
+
+const SHORTHANDS = new Map([
+  ['@hourly', '0 * * * *'],
+  ['@daily', '0 0 * * *'],
+  ['@midnight', '0 0 * * *'],
+  ['@weekly', '0 0 * * 0'],
+  ['@monthly', '0 0 1 * *'],
+  ['@yearly', '0 0 1 1 *'],
+  ['@annually', '0 0 1 1 *'],
+]);
+
+/** The one validator. Gives the five fields to store, or null for on demand; throws `schedule_invalid`. */
+export function normalizeSchedule(text: string): string | null {
+  const typed = text.trim();
+  if (typed === '') return null;
+  if (typed.length > MAX_EXPRESSION_LENGTH) {
+    throw errors.schedule_invalid(`it is longer than ${MAX_EXPRESSION_LENGTH} characters`);
+  }
+  const shorthand = SHORTHANDS.get(typed.toLowerCase());
+  if (shorthand) return shorthand;
+  if (typed.startsWith('@')) {
+    throw errors.schedule_invalid(`${typed} is not one of ${[...SHORTHANDS.keys()].join(', ')}`);
+  }
+
+  const fields = typed.split(/\s+/);
+  if (fields.length !== FIELDS.length) {
+    const labels = FIELDS.map(({ label }) => label).join(', ');
+    throw errors.schedule_invalid(`it needs 5 fields (${labels}), and ${fields.length} were found`);
+  }
+  const schedule = fields.join(' ');
+  const plain = plainForm(schedule);
+  try {
+    // Each field is sound by now, so only their combination can fail.
+    parse(plain, new Date(0)).next();
+  } catch {
+    throw errors.schedule_invalid('it names a date that never comes');
+  }
+  return schedule;
+}
+
+/** The first occurrence strictly after `after`, in UTC. */
+export function nextOccurrence(schedule: string, after: Date): Date {
+  return parse(plainForm(schedule), after).next().toDate();
+}
+
+function parse(plain: string, currentDate: Date): CronExpression {
+  return CronExpressionParser.parse(plain, { tz: 'UTC', currentDate });
+}
+
+/** Lists of distinct numbers: cron-parser refuses `0,7` and `monday`, and accepts much that cron does not. */
+function plainForm(schedule: string): string {
+  const texts = schedule.toLowerCase().split(' ');
+  return FIELDS.map((field, position) => {
+    const text = texts[position] ?? '';
+    if (text === '*') return text;
+    const values = text.split(',').flatMap((item) => valuesOf(item, field));
+    return [...new Set(values)].join(',');
+  }).join(' ');
+}
+
+function valuesOf(item: string, field: Field): number[] {
+  const refuse = (reason: string): Error =>
+    errors.schedule_invalid(`${JSON.stringify(item)} in the ${field.label} field ${reason}`);
+  const numberOf = (word: string): number => {
+    const named = field.names.split(' ').findIndex((name) => word === name || word === name.slice(0, 3));
+    if (named >= 0) return field.least + named;
+    if (!/^\d+$/.test(word)) throw refuse('is not a number or a name that cron knows');
+    const value = Number(word);
+    if (value < field.least || value > field.most) throw refuse(`is outside ${field.least}-${field.most}`);
+    return value;
+  };
+
+  const match = /^(?:\*|(\w+)(?:-(\w+))?)(?:\/(\d+))?$/.exec(item);
+  if (!match) throw refuse('is not a value, a range or a step');
+  const [, from, to, stepText] = match;
+  const step = Number(stepText ?? 1);
+  if (step < 1 || step > field.size) throw refuse(`needs a step from 1 to ${field.size}`);
+
+  const first = from === undefined ? field.least : numberOf(from);
+  const single = from !== undefined && stepText === undefined;
+  let last = to === undefined ? (single ? first : field.most) : numberOf(to);
+  const isWeekday = field.key === 'dayOfWeek';
+  if (isWeekday && last === 0 && first > 0) last = 7;
+  if (first > last) throw refuse('runs backwards');
+
+  const count = Math.floor((last - first) / step) + 1;
+  const values = Array.from({ length: count }, (_, position) => first + position * step);
+  return isWeekday ? values.map((day) => day % 7) : values;
+}

@@ -1,0 +1,54 @@
+import type { Context } from '../context.js';
+import { unlessDuplicate } from '../database/failures.js';
+import type { Device } from '../fleet/devices.js';
+import { newJob } from '../jobs/job.js';
+import { nextOccurrence } from './expression.js';
+
+const BATCH = 5000;
+
+type DueDevice = Pick<Device, '_id' | 'tenant_id'> & { schedule: string; next_due_at: Date };
+
+/**
+ * One tick: queues a backup for every device that is due. Any number of coordinators may tick at once,
+ * or die in mid-tick, since unique indexes refuse a second pending backup and a second job for an occurrence.
+ */
+export async function queueDueBackups(context: Context): Promise<void> {
+  const { db, clock } = context;
+  for (;;) {
+    const now = clock.now();
+    const due = await db.devices
+      .find({ next_due_at: { $lte: now } }, { limit: BATCH })
+      .project<DueDevice>({ tenant_id: 1, schedule: 1, next_due_at: 1 })
+      .toArray();
+    if (due.length === 0) return;
+
+    const jobs = due.map((device) => ({ ...newJob(device, 'backup', now), due_at: device.next_due_at }));
+    await unlessDuplicate(db.jobs.insertMany(jobs, { ordered: false }));
+    await markQueued(context, due, now);
+    if (due.length < BATCH) return;
+  }
+}
+
+/** Makes each device next due after `now`, however many occurrences it missed. Works per distinct schedule. */
+export async function markQueued(
+  { db }: Context,
+  devices: Pick<Device, '_id' | 'schedule'>[],
+  now: Date,
+): Promise<void> {
+  const idsBySchedule = new Map<string, string[]>();
+  for (const { _id, schedule } of devices) {
+    if (schedule === null) continue;
+    const ids = idsBySchedule.get(schedule) ?? [];
+    ids.push(_id);
+    idsBySchedule.set(schedule, ids);
+  }
+  const writes = [...idsBySchedule].map(([schedule, ids]) => ({
+    updateMany: {
+      // A device that was rescheduled meanwhile keeps its new time.
+      filter: { _id: { $in: ids }, schedule, next_due_at: { $lte: now } },
+      update: { $set: { next_due_at: nextOccurrence(schedule, now) } },
+      hint: '_id_',
+    },
+  }));
+  if (writes.length > 0) await db.devices.bulkWrite(writes, { ordered: false });
+}

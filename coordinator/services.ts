@@ -1,0 +1,18 @@
+import type { Authority, TlsIdentity } from './access/authority.js';
+import type { Context } from './context.js';
+import type { Heartbeats } from './fleet/heartbeats.js';
+import type { Switchboard } from './gateway/switchboard.js';
+import type { Commits } from './repositories/commits.js';
+import type { ManagedRepositories } from './repositories/managed.js';
+
+/** The running parts that the two front doors, the admin API and the gateway, call on. */
+export interface Services extends Context {
+  /** The `host:port` that agents dial. */
+  agentAddress: string;
+  authority: Authority;
+  tls: TlsIdentity;
+  repositories: ManagedRepositories;
+  commits: Commits;
+  heartbeats: Heartbeats;
+  switchboard: Switchboard;
+}

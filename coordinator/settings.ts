@@ -1,0 +1,112 @@
+import { isIP } from 'node:net';
+import { join, resolve } from 'node:path';
+import envPaths from 'env-paths';
+import { z } from 'zod';
+import { SECOND } from '../shared/clock.js';
+import { describeIssues, errors } from './errors.js';
+import type { Timing } from './margins.js';
+
+const text = z.string().optional();
+const port = (highest: number): z.ZodCoercedNumber =>
+  z.coerce.number(`must be a port number, from 1 to ${highest}`).int().min(1).max(highest);
+const seconds = (least: number): z.ZodCoercedNumber =>
+  z.coerce.number(`must be a number of seconds, from ${least} to 3600`).min(least).max(3600);
+const host = z
+  .string()
+  .refine(
+    (name) => isIP(name) !== 0 || z.hostname().safeParse(name).success,
+    'must be a host name or an IP address, without a scheme or a port',
+  );
+
+const variables = z.object({
+  BKP_STATE_DIR: text.describe("Keys, and the default database and storage (the platform's state folder)"),
+  BKP_HTTP_HOST: host.default('127.0.0.1').describe('Where the admin API listens (127.0.0.1)'),
+  BKP_HTTP_PORT: port(65535).default(8420).describe("The admin API's port (8420)"),
+  BKP_GRPC_PORT: port(65534).default(8421).describe("The agents' port (8421); folder storage takes the next"),
+  BKP_PUBLIC_HOST: host
+    .default('localhost')
+    .describe('The name that agents dial (localhost, which keeps their ports on loopback)'),
+  BKP_MONGO_URL: z
+    .string()
+    .regex(/^mongodb(\+srv)?:\/\//, 'must start with mongodb:// or mongodb+srv://')
+    .optional()
+    .describe('A MongoDB replica set (unset: a private mongod)'),
+  BKP_MONGOD: text.describe('The program for the private mongod (from PATH, else installed)'),
+  BKP_STORAGE_URL: text.describe('A folder, or s3://bucket/prefix (storage in the state folder)'),
+  BKP_MASTER_KEY: text.describe('The key to every backup (made at first start, as master.key)'),
+  BKP_MASTER_KEY_FILE: text.describe('A file that holds the master key'),
+  BKP_ADMIN_TOKEN: z
+    .string()
+    .regex(/^[!-~]+$/, 'must be printable ASCII without spaces')
+    .optional()
+    .describe("The admin API's token (made at first start, as admin.token)"),
+  BKP_SCHEDULER_TICK_SECONDS: seconds(0.05).default(30).describe('How often schedules are looked at (30)'),
+  BKP_LEASE_SECONDS: seconds(1).default(300).describe('How long a job may go without progress (300)'),
+  BKP_RETRY_SECONDS: seconds(0).default(10).describe("The wait before a failed job's first retry (10)"),
+  BKP_LOG_LEVEL: z
+    .enum(['trace', 'debug', 'info', 'warn', 'error', 'fatal', 'silent'])
+    .optional()
+    .describe('debug, info, warn, error or silent (info)'),
+});
+
+export interface Settings {
+  stateDir: string;
+  http: { host: string; port: number };
+  agents: { publicHost: string; bindHost: string; port: number };
+  mongoUrl: string | undefined;
+  mongod: string | undefined;
+  storageUrl: string;
+  masterKey: string | undefined;
+  masterKeyFile: string | undefined;
+  adminToken: string | undefined;
+  timing: Timing;
+}
+
+export function readSettings(environment: NodeJS.ProcessEnv): Settings {
+  // Compose files and unit files often pass an unset variable on as an empty one.
+  const parsed = variables.safeParse(Object.fromEntries(Object.entries(environment).filter(([, v]) => v)));
+  if (!parsed.success) throw errors.settings_invalid(describeIssues(parsed.error));
+  const env = parsed.data;
+  if (env.BKP_MASTER_KEY && env.BKP_MASTER_KEY_FILE) {
+    throw errors.settings_invalid('set BKP_MASTER_KEY or BKP_MASTER_KEY_FILE, not both');
+  }
+
+  const stateDir = resolve(env.BKP_STATE_DIR ?? envPaths('bkp-coordinator', { suffix: '' }).data);
+  return {
+    stateDir,
+    http: { host: env.BKP_HTTP_HOST, port: env.BKP_HTTP_PORT },
+    agents: {
+      publicHost: env.BKP_PUBLIC_HOST,
+      bindHost: bindHostFor(env.BKP_PUBLIC_HOST),
+      port: env.BKP_GRPC_PORT,
+    },
+    mongoUrl: env.BKP_MONGO_URL,
+    mongod: env.BKP_MONGOD,
+    storageUrl: env.BKP_STORAGE_URL ?? join(stateDir, 'storage'),
+    masterKey: env.BKP_MASTER_KEY,
+    masterKeyFile: env.BKP_MASTER_KEY_FILE,
+    adminToken: env.BKP_ADMIN_TOKEN,
+    timing: {
+      schedulerTick: env.BKP_SCHEDULER_TICK_SECONDS * SECOND,
+      lease: env.BKP_LEASE_SECONDS * SECOND,
+      firstRetry: env.BKP_RETRY_SECONDS * SECOND,
+    },
+  };
+}
+
+function bindHostFor(publicHost: string): string {
+  if (publicHost === 'localhost') return '127.0.0.1';
+  if (publicHost === '::1' || (isIP(publicHost) === 4 && publicHost.startsWith('127.'))) return publicHost;
+  return isIP(publicHost) === 6 ? '::' : '0.0.0.0';
+}
+
+export function hostAndPort(name: string, portNumber: number): string {
+  return isIP(name) === 6 ? `[${name}]:${portNumber}` : `${name}:${portNumber}`;
+}
+
+/** One line per variable, for `--help`. */
+export function describeSettings(): string {
+  return Object.entries(variables.shape)
+    .map(([name, schema]) => `  ${name.padEnd(28)}${schema.description}`)
+    .join('\n');
+}

@@ -1,0 +1,93 @@
+import { mkdir } from 'node:fs/promises';
+import { SECOND, type Clock } from '../shared/clock.js';
+import { messageOf } from '../shared/coded-error.js';
+import type { Logger } from '../shared/log.js';
+import { openStorage } from '../shared/storage/open.js';
+import { loadAdminToken } from './access/admin-token.js';
+import { openAuthority } from './access/authority.js';
+import { startApi } from './api/server.js';
+import type { Context } from './context.js';
+import { openDatabase } from './database/open.js';
+import { errors } from './errors.js';
+import { Heartbeats } from './fleet/heartbeats.js';
+import { startGateway } from './gateway/server.js';
+import { Switchboard } from './gateway/switchboard.js';
+import { leaseReaper } from './jobs/attempts.js';
+import { establishMasterKey } from './keys/establish.js';
+import { SWEEP_INTERVAL } from './margins.js';
+import { repeat } from './repeat.js';
+import { CommitPool } from './repositories/commit-pool.js';
+import { Commits } from './repositories/commits.js';
+import { ManagedRepositories } from './repositories/managed.js';
+import { queueDueBackups } from './scheduling/scheduler.js';
+import type { Services } from './services.js';
+import { hostAndPort, type Settings } from './settings.js';
+import { openFleetStorage } from './storage/open.js';
+import type { Teardown } from './teardown.js';
+
+interface Surroundings {
+  clock: Clock;
+  log: Logger;
+  /** Receives the undoing of each part as it starts. Run it to stop, also after a failed start. */
+  teardown: Teardown;
+}
+
+/** Starts every part of a coordinator, in order. The admin API comes last, so its answering means ready. */
+export async function startCoordinator(settings: Settings, surroundings: Surroundings): Promise<void> {
+  const { log, teardown } = surroundings;
+  const services = await openServices(settings, surroundings);
+  const { heartbeats, switchboard, commits } = services;
+
+  await startGateway(services, settings.agents, teardown);
+  const every = (interval: number, name: string, task: () => Promise<unknown>): void =>
+    teardown.add(repeat(name, interval, log, task));
+  every(settings.timing.schedulerTick, 'Scheduling', () => queueDueBackups(services));
+  every(SWEEP_INTERVAL, 'Dispatching', () => switchboard.sweep());
+  every(SWEEP_INTERVAL, 'Recording heartbeats', () => heartbeats.flush());
+  every(SWEEP_INTERVAL, 'Ending lapsed leases', leaseReaper(services));
+  every(5 * SECOND, 'Finishing commits', () => commits.finishAbandoned());
+
+  await startApi(services, settings.http, await loadAdminToken(settings, log), teardown);
+  const api = `http://${hostAndPort(settings.http.host, settings.http.port)}`;
+  log.info({ api, agents: services.agentAddress, state_dir: settings.stateDir }, 'The coordinator is ready');
+}
+
+async function openServices(settings: Settings, { clock, log, teardown }: Surroundings): Promise<Services> {
+  const { stateDir, storageUrl, agents, timing } = settings;
+  await mkdir(stateDir, { recursive: true, mode: 0o700 }).catch((error: unknown) => {
+    throw errors.settings_invalid(`BKP_STATE_DIR: ${messageOf(error)}`);
+  });
+  const storage = await openStorage(storageUrl);
+  const context: Context = { db: await openDatabase(settings, log, teardown), clock, log, timing };
+
+  const masterKey = await establishMasterKey(context, storage, settings);
+  const authority = await openAuthority(context, masterKey);
+  const tls = await authority.serverIdentity(agents.publicHost);
+  const fleetStorage = await openFleetStorage({
+    ...agents,
+    url: storageUrl,
+    port: agents.port + 1,
+    tls,
+    signingKey: masterKey.derive('storage urls'),
+    clock,
+    log,
+  });
+  teardown.add(() => fleetStorage.close());
+
+  const repositories = new ManagedRepositories(context, fleetStorage, masterKey);
+  const commitPool = new CommitPool(storageUrl, masterKey);
+  teardown.add(() => commitPool.close());
+  const heartbeats = new Heartbeats(context);
+  teardown.add(() => heartbeats.flush());
+
+  return {
+    ...context,
+    agentAddress: hostAndPort(agents.publicHost, agents.port),
+    authority,
+    tls,
+    repositories,
+    commits: new Commits(context, commitPool),
+    heartbeats,
+    switchboard: new Switchboard(context),
+  };
+}
