@@ -1,5 +1,12 @@
 import { catalogue } from './coded-error.js';
 
+const NAMED_IN_FULL = 10;
+
+function firstFew(items: string[]): string {
+  const rest = items.length - NAMED_IN_FULL;
+  return items.slice(0, NAMED_IN_FULL).join(', ') + (rest > 0 ? ` and ${rest} more` : '');
+}
+
 /** The repository engine's errors. */
 export const errors = {
   ...catalogue(
@@ -43,7 +50,7 @@ export const errors = {
       sources_overlap: (path: string) =>
         `${path} is given as a stream of entries, so no other source may hold it or lie inside it.`,
       nothing_included: (patterns: string[]) =>
-        `Nothing in the snapshot matches ${patterns.join(', ')}. "bkp ls" lists what it holds.`,
+        `Nothing in the snapshot matches ${firstFew(patterns)}. "bkp ls" lists what it holds.`,
       target_unusable: (target: string, cause: string) => `Cannot restore into ${target}: ${cause}.`,
       target_full: (target: string) =>
         `The disk under ${target} is full. Free some space and restore again; it goes on where it stopped.`,

@@ -181,6 +181,9 @@ test('an --include that matches nothing fails, after the others are restored', a
     /Nothing in the snapshot matches typo\./,
   );
   expect(existsSync(join(target, bench.path('file')))).toBe(true);
+
+  const typos = Array.from({ length: 5000 }, (_, number) => `typo${number}`);
+  await expect(bench.restore({ include: typos })).rejects.toThrow('typo9 and 4990 more.');
 });
 
 test('includes that only take back are refused, since they would restore nothing', async () => {
