@@ -10,7 +10,7 @@ import type { Pack } from '../repository/pack.js';
 import type { Repository } from '../repository/repository.js';
 import type { Figures, Snapshot } from '../repository/snapshots.js';
 import { WorkerPool } from '../threads/pool.js';
-import { refuseIfEmptied } from './history.js';
+import { EmptySourceGuard } from './empty-source.js';
 import { Packer } from './packer.js';
 import { planBackup } from './plan.js';
 import { BackupRun, type BackupProgress } from './run.js';
@@ -99,9 +99,8 @@ export async function archive(repository: Repository, options: ArchiveOptions): 
     const run = new BackupRun(pool, reader, packer, signal, options.onProgress);
     for (const path of plan.excluded)
       run.warnings.add(path, 'it was named, but an exclude pattern leaves it out');
-    const onEmptySource = options.allowEmpty
-      ? undefined
-      : (path: BytePath) => refuseIfEmptied(reader, options.history ?? (parent ? [parent] : []), path);
+    const guard = new EmptySourceGuard(reader, options.history ?? (parent ? [parent] : []), run.unreadable);
+    const onEmptySource = options.allowEmpty ? undefined : (path: BytePath) => guard.refuseIfEmptied(path);
     const tree = await new Walker(run, { ...rules, onEmptySource }).saveRoot(plan.root, parent?.tree);
     await packer.finish();
     run.signal.throwIfAborted();

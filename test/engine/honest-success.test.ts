@@ -2,6 +2,7 @@ import { execFileSync } from 'node:child_process';
 import {
   appendFileSync,
   chmodSync,
+  mkdirSync,
   readFileSync,
   rmSync,
   statSync,
@@ -85,6 +86,26 @@ describe('a source that had files and is now empty', () => {
     expect(await listSnapshots(bench.repository)).toHaveLength(1);
     await bench.backup({ paths, allowEmpty: true });
     expect((await bench.backup({ paths })).complete).toBe(true);
+  });
+
+  test('is found among thousands that always were empty', async () => {
+    const bench = await Workbench.with({ 'share/file': 'x' });
+    const paths = Array.from({ length: 3000 }, (_, number) => bench.path(String(number)));
+    for (const path of paths) mkdirSync(path);
+    paths.push(bench.path('share'));
+    await bench.backup({ paths });
+    rmSync(bench.path('share/file'));
+    await expect(bench.backup({ paths })).rejects.toThrow(`${bench.path('share')} had files`);
+  });
+
+  test('only because its files cannot be read says so', async () => {
+    const bench = await Workbench.with({ secret: 'x' });
+    await bench.backup();
+    chmodSync(bench.path('secret'), 0);
+    expect(await bench.bkp(['backup', bench.source], { launcher: UNPRIVILEGED })).toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining('secret: permission denied'),
+    });
   });
 
   test('fails though the last snapshot was of other paths', async () => {
