@@ -26,6 +26,7 @@ export function backUp({ sources, parentSnapshotIds }: Backup, context: JobConte
         if (!complete) throw agentErrors.snapshot_incomplete(unreadable);
       } catch (error) {
         host.signal.throwIfAborted();
+        if (hasCode(error, 'lease_lost')) throw error;
         reporter.fail(source.name, error);
       }
     }
