@@ -7,6 +7,9 @@ import { freePorts } from './coordinator.js';
 import { tool } from './programs.js';
 import { makeScratchFolder, removeFolder } from './scratch.js';
 
+// The SDK is pinned to a release that runs on Node 20.
+process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED = 'true';
+
 const credentials = { accessKeyId: 'bkp-test', secretAccessKey: 'bkp-test-secret' };
 
 export type Minio = Awaited<ReturnType<typeof startMinio>>;
