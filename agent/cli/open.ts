@@ -60,7 +60,7 @@ export function readRepositoryLocked(
 /** Aborts on the first Ctrl-C, so that the command can release its lock. A second one ends the process. */
 export function interruption(): AbortSignal {
   const controller = new AbortController();
-  for (const name of ['SIGINT', 'SIGTERM'])
+  for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP'])
     process.once(name, () => controller.abort(usageErrors.interrupted()));
   return controller.signal;
 }
