@@ -2,7 +2,7 @@ import { hostname } from 'node:os';
 import { HOUR, SECOND } from '../shared/clock.js';
 import { messageOf } from '../shared/coded-error.js';
 import { JobResult, type Job, type Lease } from '../shared/generated/bkp/v1/job.js';
-import type { CoordinatorMessage, Hello, Welcome, WorkingCopy } from '../shared/generated/bkp/v1/link.js';
+import type { CoordinatorMessage, Hello, Welcome } from '../shared/generated/bkp/v1/link.js';
 import type { Logger } from '../shared/log.js';
 import { PROTOCOL_VERSION } from '../shared/protocol.js';
 import { VERSION } from '../shared/version.js';
@@ -18,7 +18,7 @@ import { activityFile, type Activity } from './state/activity.js';
 import { ifPossible } from './state/dispensable.js';
 import { readIdentity } from './state/identity.js';
 import { Outbox } from './state/outbox.js';
-import { withMeasurement, workingCopiesFile } from './state/working-copies.js';
+import { WorkingCopies } from './state/working-copies.js';
 
 const RENEWAL_CHECK_INTERVAL = HOUR;
 
@@ -27,7 +27,7 @@ export class Agent {
   private readonly link: Link;
   private readonly jobs: Supervisor;
   private readonly outbox: Outbox;
-  private workingCopies: WorkingCopy[];
+  private readonly workingCopies: WorkingCopies;
   private lastJob: Activity['last_job'];
   private linkError: string | null = null;
   private reportedPolicy = '';
@@ -41,7 +41,7 @@ export class Agent {
     private readonly signal: AbortSignal,
   ) {
     this.outbox = new Outbox(folder, log);
-    this.workingCopies = ifPossible(log, () => workingCopiesFile(folder).read()?.sources) ?? [];
+    this.workingCopies = new WorkingCopies(folder, log);
     this.lastJob = ifPossible(log, () => activityFile(folder).read()?.last_job) ?? null;
     this.link = new Link({
       identity: () => readIdentity(folder),
@@ -54,7 +54,7 @@ export class Agent {
         this.link.send({ $case: 'progress', progress });
         this.recordActivity();
       },
-      onMeasured: (workingCopy) => this.measured(workingCopy),
+      onMeasured: (workingCopy) => this.workingCopies.record(workingCopy),
       onEnded: (attempt, result) => this.ended(attempt, result),
     });
   }
@@ -113,7 +113,7 @@ export class Agent {
 
   private beat(): void {
     if (!this.link.connected) return;
-    const heartbeat = { workingCopies: this.workingCopies, policyJson: this.unreportedPolicy() };
+    const heartbeat = { workingCopies: this.workingCopies.sizes, policyJson: this.unreportedPolicy() };
     this.link.send({ $case: 'heartbeat', heartbeat });
 
     // By the wall clock, since timers stand still while a laptop sleeps.
@@ -132,12 +132,8 @@ export class Agent {
       return this.deliver(JobResult.create({ lease, failures: [failure] }));
     }
     this.log.info({ job_id: lease.jobId, kind: work.$case }, 'Job started');
+    if (work.$case === 'backup') this.workingCopies.keepOnly(work.backup.sourceNames);
     this.jobs.start({ lease, work });
-  }
-
-  private measured(workingCopy: WorkingCopy): void {
-    const sources = (this.workingCopies = withMeasurement(this.workingCopies, workingCopy));
-    ifPossible(this.log, () => workingCopiesFile(this.folder).write({ version: 1, sources }));
   }
 
   private ended({ lease, work }: Attempt, result: JobResult | undefined): void {

@@ -1,10 +1,9 @@
 import { join } from 'node:path';
 import { z } from 'zod';
 import type { WorkingCopy } from '../../shared/generated/bkp/v1/link.js';
+import type { Logger } from '../../shared/log.js';
 import { StateFile } from '../../shared/state-file.js';
-
-/** As many as a heartbeat may carry. */
-const MAX_SOURCES = 100;
+import { ifPossible } from './dispensable.js';
 
 const schema = z.object({
   version: z.literal(1),
@@ -15,7 +14,28 @@ export function workingCopiesFile(folder: string): StateFile<z.infer<typeof sche
   return new StateFile(join(folder, 'working-copies.json'), schema);
 }
 
-/** Newest first, so that sources which no longer run are the ones that drop out. */
-export function withMeasurement(known: WorkingCopy[], measured: WorkingCopy): WorkingCopy[] {
-  return [measured, ...known.filter(({ source }) => source !== measured.source)].slice(0, MAX_SOURCES);
+/** Each source's size at its last run. */
+export class WorkingCopies {
+  sizes: WorkingCopy[];
+
+  constructor(
+    private readonly folder: string,
+    private readonly log: Logger,
+  ) {
+    this.sizes = ifPossible(log, () => workingCopiesFile(folder).read()?.sources) ?? [];
+  }
+
+  record(measured: WorkingCopy): void {
+    this.keep([...this.sizes.filter(({ source }) => source !== measured.source), measured]);
+  }
+
+  /** A source that was removed or renamed would otherwise be counted for ever. */
+  keepOnly(sources: string[]): void {
+    this.keep(this.sizes.filter(({ source }) => sources.includes(source)));
+  }
+
+  private keep(sources: WorkingCopy[]): void {
+    this.sizes = sources;
+    ifPossible(this.log, () => workingCopiesFile(this.folder).write({ version: 1, sources }));
+  }
 }

@@ -25,6 +25,7 @@ export async function assignmentFor(context: Context, job: Job): Promise<wire.Jo
   const parents = await Promise.all(sources.map(({ name }) => parentSnapshot(context, job.device_id, name)));
   const backup: wire.Backup = {
     sources: sources.map(onTheWire),
+    sourceNames: (job.sources ?? []).map(({ name }) => name),
     parentSnapshotIds: Object.fromEntries(
       parents
         .filter((parent) => parent !== null)

@@ -34,9 +34,11 @@ test('a token enrols one device, and only with the coordinator that it names', a
   expect(existsSync(join(second.folder, 'identity.json'))).toBe(false);
 });
 
-test('a folder has one agent, which stays small and remembers its sizes over a restart', async () => {
+test('a folder has one agent, which stays small and remembers its sources’ sizes over a restart', async () => {
   const device = await TestDevice.start(fleet, someSource());
   const { agent } = device;
+  await device.backUp();
+  await device.call('PATCH', '', { sources: [filesSource('renamed', folderWith({ a: 'abcd' }))] });
   await device.backUp();
   expect(await agent.bkp(['agent'])).toMatchObject(failure('already running'));
   expect(residentBytes(agent.pid)).toBeLessThan(100e6);
@@ -47,7 +49,7 @@ test('a folder has one agent, which stays small and remembers its sizes over a r
     device_id: device.id,
     running: false,
     connected: false,
-    working_copies: [{ source: 'data', bytes: 3 }],
+    working_copies: [{ source: 'renamed', bytes: 4 }],
     last_job: { kind: 'backup', errors: [] },
   });
 });
