@@ -121,13 +121,3 @@ export const errors = {
 export function kindOf(error: BkpError): ErrorKind | undefined {
   return (Object.keys(byKind) as ErrorKind[]).find((kind) => Object.hasOwn(byKind[kind], error.code));
 }
-
-const MAX_ISSUES_SHOWN = 5;
-
-/** What a schema found wrong, as one line that names each field. */
-export function describeIssues({ issues }: { issues: { path: PropertyKey[]; message: string }[] }): string {
-  return issues
-    .slice(0, MAX_ISSUES_SHOWN)
-    .map(({ path, message }) => (path.length > 0 ? `${path.join('.')}: ${message}` : message))
-    .join('; ');
-}

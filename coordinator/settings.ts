@@ -3,7 +3,8 @@ import { join, resolve } from 'node:path';
 import envPaths from 'env-paths';
 import { z } from 'zod';
 import { SECOND } from '../shared/clock.js';
-import { describeIssues, errors } from './errors.js';
+import { describeIssues } from '../shared/schema-issues.js';
+import { errors } from './errors.js';
 import type { Timing } from './margins.js';
 
 const text = z.string().optional();

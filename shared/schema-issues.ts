@@ -1,10 +1,8 @@
-import type { ZodError } from 'zod';
-
 const MAX_ISSUES = 5;
 
 /** What a schema objected to, on one line, each objection with the field that it concerns. */
-export function describeIssues(error: ZodError): string {
-  return error.issues
+export function describeIssues({ issues }: { issues: { path: PropertyKey[]; message: string }[] }): string {
+  return issues
     .slice(0, MAX_ISSUES)
     .map(({ path, message }) => (path.length > 0 ? `${path.join('.')}: ${message}` : message))
     .join('; ');

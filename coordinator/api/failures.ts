@@ -2,7 +2,8 @@ import { hasZodFastifySchemaValidationErrors } from 'fastify-type-provider-zod';
 import { hasCode, messageOf, type BkpError } from '../../shared/coded-error.js';
 import type { Logger } from '../../shared/log.js';
 import { explainable } from '../database/failures.js';
-import { describeIssues, errors, kindOf, type ErrorKind } from '../errors.js';
+import { describeIssues } from '../../shared/schema-issues.js';
+import { errors, kindOf, type ErrorKind } from '../errors.js';
 
 export const MAX_BODY_BYTES = 1024 * 1024;
 

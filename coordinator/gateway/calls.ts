@@ -11,7 +11,8 @@ import type { Logger } from '../../shared/log.js';
 import { ERROR_CODE_METADATA } from '../../shared/protocol.js';
 import type { Context } from '../context.js';
 import { explainable } from '../database/failures.js';
-import { describeIssues, errors, kindOf, type ErrorKind } from '../errors.js';
+import { describeIssues } from '../../shared/schema-issues.js';
+import { errors, kindOf, type ErrorKind } from '../errors.js';
 import { findAgentByCertificate, type Agent } from '../fleet/agents.js';
 import { sha256Hex } from '../keys/digest.js';
 
