@@ -79,6 +79,10 @@ export class TestCoordinator {
     return child?.exitCode;
   }
 
+  get pid() {
+    return this.child?.pid;
+  }
+
   async kill() {
     await this.stop('SIGKILL');
   }
