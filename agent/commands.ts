@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
 import type { EnrollFlags } from './cli/enroll.js';
+import { POLICY_FLAGS } from './cli/policy-flags.js';
 import { collect } from './cli/repository-commands.js';
 
 const FOLDER_HELP = `
@@ -8,21 +9,20 @@ and ~/.local/share/bkp-agent for other users.`;
 
 /** The commands of a device under a coordinator. Each one's code is loaded only when it runs. */
 export function registerAgentCommands(program: Command): void {
-  program
+  const enroll = program
     .command('enroll')
     .description('join this device to a coordinator')
     .argument('[token]', 'the enrolment token; else it is read from standard input, out of the process list')
-    .option('--allow-restore <folder>', 'let the coordinator restore into this folder (repeatable)', collect)
-    .option('--confine-reads <folder>', 'let the coordinator read only this folder (repeatable)', collect)
     .option('--force', 'replace an earlier enrolment')
     .option('--json', 'print the result as one JSON document')
     .addHelpText(
       'after',
-      `\nBy default the coordinator may have any file read, and may restore only inside the agent's folder.${FOLDER_HELP}`,
+      `\nBy default the coordinator may have any file read, and may restore only inside the agent's folder.\nThe policy's flags can be repeated. In place of a program, command, host or plugin, '*' allows any.${FOLDER_HELP}`,
     )
     .action(async (token: string | undefined, flags: EnrollFlags) =>
       (await import('./cli/enroll.js')).run(token, flags),
     );
+  for (const { flag, help } of POLICY_FLAGS) enroll.option(flag, help, collect);
 
   program
     .command('agent')

@@ -16,6 +16,7 @@ export const agentErrors = {
       coordinator_untrusted: (address: string) =>
         `The server at ${address} is not the coordinator that made this token, so nothing was sent to it.`,
       policy_folder_empty: () => 'A folder for the policy was given as empty text.',
+      policy_flags_invalid: (cause: string) => `These flags do not make a valid policy: ${cause}.`,
       read_forbidden: (path: string) =>
         `This device's policy does not allow reading ${path}. Its owner can add it to read_paths in policy.json.`,
       restore_forbidden: (path: string) =>

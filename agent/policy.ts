@@ -1,12 +1,13 @@
 import { lstatSync, realpathSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
+import { pluginErrors } from '../plugins/errors.js';
 import { hasCode, messageOf } from '../shared/coded-error.js';
 import {
   DEFAULT_POLICY,
   isWithin,
-  mayRead,
-  mayRestoreTo,
   policySchema,
+  refusalOf,
+  type Need,
   type Policy,
 } from '../shared/policy.js';
 import { StateFile } from '../shared/state-file.js';
@@ -22,18 +23,31 @@ export function readPolicy(folder: string): Policy {
   return policyFile(folder).read() ?? DEFAULT_POLICY;
 }
 
+/** Refuses what the policy does not allow. */
+export function confirmNeed(folder: string, need: Need): void {
+  const { role, value } = need;
+  if (role === 'read_path') return confirmReadable(folder, value);
+  if (role === 'restore_path') return void allowedRestoreTarget(folder, value);
+  const isPath = role === 'write_path' || role === 'token_file';
+  const real = isPath ? realPath(value) : value;
+  const refusal = refusalOf(resolvedPolicy(folder), { ...need, value: real });
+  if (refusal) throw pluginErrors.policy_forbids(refusal);
+  if (isPath && isOwnState(folder, real)) throw agentErrors.agent_folder_forbidden(value);
+}
+
 /** Refuses a path that, once its symlinks are followed, a source may not read. */
 export function confirmReadable(folder: string, path: string): void {
   const real = realPath(path);
   if (isOwnState(folder, real)) throw agentErrors.agent_folder_forbidden(path);
-  if (!mayRead(resolvedPolicy(folder), real)) throw agentErrors.read_forbidden(nameBoth(path, real));
+  if (refusalOf(resolvedPolicy(folder), { role: 'read_path', value: real }))
+    throw agentErrors.read_forbidden(nameBoth(path, real));
 }
 
 /** Where `target` really is, if a restore may write there. */
 export function allowedRestoreTarget(folder: string, target: string): string {
   const real = realPath(target);
   if (isWithin(realPath(restoreFolderOf(folder)), real)) return real;
-  if (!mayRestoreTo(resolvedPolicy(folder), real))
+  if (refusalOf(resolvedPolicy(folder), { role: 'restore_path', value: real }))
     throw agentErrors.restore_forbidden(nameBoth(target, real));
   if (isOwnState(folder, real)) throw agentErrors.agent_folder_forbidden(target);
   return real;
@@ -57,6 +71,8 @@ function resolvedPolicy(folder: string): Policy {
     ...policy,
     read_paths: policy.read_paths?.map(resolved) ?? null,
     restore_paths: policy.restore_paths.map(resolved),
+    write_paths: policy.write_paths.map(resolved),
+    token_files: policy.token_files.map(resolved),
   };
 }
 

@@ -1,10 +1,28 @@
+import { pluginErrors } from './errors.js';
+import { importPlugin } from './import.js';
+import { InstalledPlugins } from './installed.js';
 import type { Plugin, PluginFactory } from './sdk/index.js';
 
 const BUILTIN = new Map<string, () => Promise<{ default: PluginFactory }>>([
+  ['command', () => import('./builtin/command/index.js')],
   ['files', () => import('./builtin/files/index.js')],
 ]);
 
-/** Makes the plugin of this name, if the device has one. Only that plugin's code is loaded. */
-export async function findPlugin(name: string): Promise<Plugin | undefined> {
-  return (await BUILTIN.get(name)?.())?.default();
+export const BUILTIN_NAMES = [...BUILTIN.keys()];
+
+/** Makes the built-in of this name, else the one installed in `folder`. Only that plugin's code is loaded. */
+export async function findPlugin(name: string, folder?: string): Promise<Plugin | undefined> {
+  const builtin = BUILTIN.get(name);
+  if (builtin) return (await builtin()).default();
+  const entry = folder === undefined ? undefined : new InstalledPlugins(folder).entryOf(name);
+  return entry && importPlugin(entry);
+}
+
+/** `reference` is a built-in's name, or the `file:` URL of a plugin's module. */
+export async function pluginAt(reference: string): Promise<Plugin> {
+  const plugin = await (reference.startsWith('file:')
+    ? importPlugin(new URL(reference))
+    : findPlugin(reference));
+  if (!plugin) throw pluginErrors.plugin_missing(reference);
+  return plugin;
 }

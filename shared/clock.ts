@@ -9,3 +9,6 @@ export interface Clock {
 }
 
 export const systemClock: Clock = { now: () => new Date() };
+
+/** A longer timer would fire at once. */
+export const LONGEST_TIMER = 2 ** 31 - 1;

@@ -1,30 +1,41 @@
 import { resolve } from 'node:path';
-import type { Policy } from '../../shared/policy.js';
+import { Option } from 'commander';
+import { policySchema, type Policy } from '../../shared/policy.js';
+import { describeIssues } from '../../shared/schema-issues.js';
 import { enroll } from '../enroll.js';
 import { agentErrors } from '../errors.js';
 import { agentFolder } from '../state/folder.js';
 import { printJson, printLines } from './output.js';
+import { POLICY_FLAGS } from './policy-flags.js';
 
 /** Well above any token's. */
 const MAX_INPUT_LENGTH = 4096;
 
 export interface EnrollFlags {
-  allowRestore?: string[];
-  confineReads?: string[];
   force?: boolean;
   json?: boolean;
+  [policyFlag: string]: string[] | boolean | undefined;
 }
 
 export async function run(given: string | undefined, flags: EnrollFlags): Promise<void> {
-  const policy: Partial<Policy> = {};
-  if (flags.allowRestore) policy.restore_paths = flags.allowRestore.map(policyFolder);
-  if (flags.confineReads) policy.read_paths = flags.confineReads.map(policyFolder);
+  const policy = policyOf(flags);
   const token = given === undefined || given === '-' ? await readToken() : given;
 
   const identity = await enroll(agentFolder(), { token, policy, force: flags.force ?? false });
   const { device_id, device_name, coordinator } = identity;
   if (flags.json) return printJson({ device_id, device_name, coordinator });
   printLines(`Enrolled as ${device_name} with ${coordinator}. Run "bkp agent" to start backing up.`);
+}
+
+function policyOf(flags: EnrollFlags): Partial<Policy> {
+  const policy: Partial<Policy> = {};
+  for (const { flag, key, isPath } of POLICY_FLAGS) {
+    const values = flags[new Option(flag).attributeName()];
+    if (Array.isArray(values)) policy[key] = isPath ? values.map(policyFolder) : values;
+  }
+  const { error } = policySchema.safeParse({ version: 1, ...policy });
+  if (error) throw agentErrors.policy_flags_invalid(describeIssues(error));
+  return policy;
 }
 
 function policyFolder(path: string): string {

@@ -38,6 +38,11 @@ function describeStatus(status: Status): string[] {
     ],
     ['May read', policy.read_paths ? policy.read_paths.join(', ') || 'nothing' : 'anything'],
     ['May restore to', [status.restore_folder, ...policy.restore_paths].join(', ')],
+    ['May write to', policy.write_paths.join(', ')],
+    ['May use tokens', policy.token_files.join(', ')],
+    ['May run', [...policy.programs, ...policy.commands.map((line) => JSON.stringify(line))].join(', ')],
+    ['May connect to', policy.hosts.join(', ')],
+    ['Live restores', policy.live_restores.join(', ')],
     ['Certificate', `valid until ${formatTime(status.certificate_expires_at)}`],
   ];
   return rows.filter(([, value]) => value).map(([label, value]) => `${label.padEnd(16)}${value}`);

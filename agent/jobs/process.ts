@@ -6,7 +6,8 @@ import type { RunnerHost } from '../../plugins/runner/host.js';
 import { PauseJournal } from '../../plugins/runner/journal.js';
 import { resumeAll } from '../../plugins/runner/resume.js';
 import { createLogger } from '../../shared/log.js';
-import { journalFolderOf } from '../state/folder.js';
+import { confirmNeed } from '../policy.js';
+import { journalFolderOf, pluginFolderOf, scratchFolderOf } from '../state/folder.js';
 import type { Report, Task } from './messages.js';
 import { Reporter } from './reporter.js';
 
@@ -18,8 +19,10 @@ function send(report: Report): Promise<unknown> {
 async function perform({ folder, attempt }: Task, signal: AbortSignal): Promise<void> {
   const reporter = new Reporter(attempt?.lease, (report) => void send(report));
   const host: RunnerHost = {
-    findPlugin,
+    findPlugin: (name) => findPlugin(name, pluginFolderOf(folder)),
     journal: new PauseJournal(journalFolderOf(folder)),
+    scratch: scratchFolderOf(folder, attempt?.work.$case),
+    confirm: (need) => confirmNeed(folder, need),
     log: createLogger('job').child({ job_id: attempt?.lease.jobId }),
     signal,
     onProgress: (source, step) => reporter.enter(source, step),

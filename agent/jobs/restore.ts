@@ -1,5 +1,5 @@
 import { isAbsolute, join } from 'node:path';
-import { finishRestore } from '../../plugins/runner/restore.js';
+import { restoreLive } from '../../plugins/runner/restore.js';
 import type { Restore } from '../../shared/generated/bkp/v1/job.js';
 import { findSnapshot } from '../../shared/repository/snapshots.js';
 import { restore } from '../../shared/restore/restore.js';
@@ -8,7 +8,20 @@ import { allowedRestoreTarget } from '../policy.js';
 import { makePrivate, restoreFolderOf } from '../state/folder.js';
 import { parseSource, withRepository, type JobContext } from './context.js';
 
-export async function restoreSnapshot(job: Restore, context: JobContext): Promise<void> {
+export function restoreSnapshot(job: Restore, context: JobContext): Promise<void> {
+  return job.live ? restoreIntoService(job, context) : restoreToFiles(job, context);
+}
+
+async function restoreIntoService(job: Restore, context: JobContext): Promise<void> {
+  if (!job.source) throw agentErrors.job_invalid('a live restore needs a source');
+  const source = parseSource(job.source);
+  await withRepository(context, job.fromDeviceId, async ({ repository }) => {
+    const snapshot = await findSnapshot(repository, job.snapshotId);
+    await restoreLive(source, { repository, snapshot, overwrite: job.overwrite }, context.host);
+  });
+}
+
+async function restoreToFiles(job: Restore, context: JobContext): Promise<void> {
   const { host, reporter } = context;
   const source = job.source?.name ?? '';
   const target = targetOf(job, context);
@@ -29,7 +42,6 @@ export async function restoreSnapshot(job: Restore, context: JobContext): Promis
     for (const warning of restored.warnings) reporter.warn(source, warning);
     if (!restored.complete) throw agentErrors.restore_incomplete(restored.errors);
   });
-  if (job.source?.plugin) await finishRestore(parseSource(job.source), target, host);
 }
 
 function targetOf({ target }: Restore, { folder, lease }: JobContext): string {

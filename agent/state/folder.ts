@@ -22,3 +22,8 @@ export function makePrivate(folder: string): void {
 
 export const restoreFolderOf = (folder: string): string => join(folder, 'restores');
 export const journalFolderOf = (folder: string): string => join(folder, 'paused');
+export const pluginFolderOf = (folder: string): string => join(folder, 'plugins');
+
+/** One for each kind of job, since one of each may run at a time. */
+export const scratchFolderOf = (folder: string, kind: 'backup' | 'restore' = 'backup'): string =>
+  join(folder, 'scratch', kind);

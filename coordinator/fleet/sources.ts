@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { builtinSchemas } from '../../plugins/builtin/schemas.js';
-import { mayRead, type Policy } from '../../shared/policy.js';
+import { refusalOf, type Policy } from '../../shared/policy.js';
 
 export const MAX_SOURCES = 100;
 
@@ -55,7 +55,7 @@ export function policyWarnings(sources: Source[], policy: Policy): { source: str
     .map(unpackSource)
     .flatMap(({ name, config }) =>
       (readsPaths.safeParse(config).data?.paths ?? [])
-        .filter((path) => !mayRead(policy, path))
+        .filter((path) => refusalOf(policy, { role: 'read_path', value: path }))
         .map((path) => ({ source: name, message: `The device's policy does not allow reading ${path}.` })),
     );
 }

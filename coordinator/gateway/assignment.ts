@@ -16,6 +16,7 @@ export async function assignmentFor(context: Context, job: Job): Promise<wire.Jo
       include,
       target: target ?? '',
       overwrite,
+      live: false,
     };
     return { lease, work: { $case: 'restore', restore } };
   }

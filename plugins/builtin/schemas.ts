@@ -1,5 +1,9 @@
 import type { ZodType } from 'zod';
+import { commandConfig } from './command/config.js';
 import { filesConfig } from './files/config.js';
 
 /** The built-in sources' config schemas by plugin name, without the code that runs them. */
-export const builtinSchemas: Record<string, ZodType> = { files: filesConfig };
+export const builtinSchemas: Record<string, ZodType> = {
+  command: commandConfig,
+  files: filesConfig,
+};

@@ -1,4 +1,5 @@
 import { messageOf } from '../../shared/coded-error.js';
+import { backupNeeds } from '../../shared/source-config/needs.js';
 import type { Content } from '../sdk/index.js';
 import type { RunnerHost } from './host.js';
 import { callResume, resumeEntry } from './resume.js';
@@ -20,19 +21,36 @@ export async function runBackup<Stored extends { complete: boolean }>(
   destination: Destination<Stored>,
   host: RunnerHost,
 ): Promise<Stored> {
+  const loaded = loadSource(source, await host.findPlugin(source.plugin));
+  for (const need of backupNeeds(loaded.marked)) host.confirm(need);
+
   // Pausing again first would find the source "paused already", and so leave it paused for good.
   const leftover = host.journal.read(source.name);
-  if (leftover) await resumeEntry(leftover, host);
+  if (leftover) {
+    await resumeEntry(leftover, host).catch((error: unknown) => {
+      const changed = JSON.stringify(leftover.source.config) !== JSON.stringify(source.config);
+      if (!changed || leftover.source.plugin !== source.plugin || !loaded.plugin.resumesWithNewConfig)
+        throw error;
+      return resumeEntry({ ...leftover, source }, host);
+    });
+  }
+  return Steps.during(loaded, host, (steps) => runSteps(source, steps, destination, host));
+}
 
-  const loaded = loadSource(source, await host.findPlugin(source.plugin));
-  const { plugin } = loaded;
-  const steps = new Steps(loaded, host);
+async function runSteps<Stored extends { complete: boolean }>(
+  source: Source,
+  steps: Steps,
+  destination: Destination<Stored>,
+  host: RunnerHost,
+): Promise<Stored> {
+  const { plugin } = steps.source;
+  const { pausing } = steps;
   const notes: unknown[] = [];
   const writeJournal = (all: unknown[]): void => host.journal.write({ version: 1, source, notes: all });
   const warn = (error: unknown): void => host.onWarning(source.name, messageOf(error));
 
-  async function capture(): Promise<Stored> {
-    if (plugin.pause) {
+  async function capture(): Promise<{ stored: Stored } | { content: Content }> {
+    if (pausing && plugin.pause) {
       await steps.run('pause', (context) => {
         const journal = (note: unknown): void => {
           context.signal.throwIfAborted();
@@ -42,28 +60,32 @@ export async function runBackup<Stored extends { complete: boolean }>(
         return plugin.pause?.({ ...context, journal });
       });
     }
-    const stored = await steps.run('archive', async (context) => {
+    const captured = await steps.run('archive', async (context) => {
       const content = await plugin.archive(context);
       context.signal.throwIfAborted();
-      return destination.store(content, context.signal);
+      return content.afterResume ? { content } : { stored: await destination.store(content, context.signal) };
     });
     if (plugin.verify) await steps.run('verify', (context) => plugin.verify?.(context));
-    return stored;
+    return captured;
   }
 
   async function resume(): Promise<void> {
-    if (!plugin.resume) return;
-    await callResume(loaded, notes, host);
+    if (!pausing) return;
+    await callResume(steps, notes);
     // A pause that would not stop may yet take effect, so it is resumed again once this process is gone.
     if (!steps.abandoned.has('pause')) host.journal.clear(source.name);
   }
 
-  if (plugin.resume) writeJournal([]);
-  const stored = await capture().catch(async (error: unknown) => {
+  if (pausing) writeJournal([]);
+  const captured = await capture().catch(async (error: unknown) => {
     await resume().catch(warn);
     throw error;
   });
   const [resumed] = await Promise.allSettled([resume()]);
+  const stored =
+    'stored' in captured
+      ? captured.stored
+      : await steps.run('archive', ({ signal }) => destination.store(captured.content, signal), Infinity);
   host.signal.throwIfAborted();
   await destination.commit(stored);
   if (resumed.status === 'rejected') throw resumed.reason;

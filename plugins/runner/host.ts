@@ -1,4 +1,5 @@
 import type { Logger } from '../../shared/log.js';
+import type { Need } from '../../shared/policy.js';
 import type { Plugin, Step } from '../sdk/index.js';
 import type { PauseJournal } from './journal.js';
 
@@ -6,9 +7,15 @@ import type { PauseJournal } from './journal.js';
 export interface RunnerHost {
   findPlugin(name: string): Promise<Plugin | undefined>;
   journal: PauseJournal;
+  /** A folder that is this run's alone. The runner makes it on demand, and removes it. */
+  scratch: string;
+  /** Throws unless the device's policy allows it. */
+  confirm(need: Need): void;
   log: Logger;
   /** Cancels the run. What it paused is still resumed. */
   signal: AbortSignal;
+  /** A step has begun, and may take this many milliseconds. When it ends, this is called with Infinity. */
+  onStep?(source: string, step: Step, limit: number): void;
   /** A step has begun, or says that it is getting on. */
   onProgress(source: string, step: Step): void;
   onWarning(source: string, message: string): void;

@@ -2,20 +2,22 @@ import { messageOf } from '../../shared/coded-error.js';
 import { pluginErrors } from '../errors.js';
 import type { RunnerHost } from './host.js';
 import type { JournalEntry } from './journal.js';
-import { loadSource, type LoadedSource } from './source.js';
+import { loadSource } from './source.js';
 import { Steps } from './steps.js';
 
-export async function callResume(source: LoadedSource, notes: unknown[], host: RunnerHost): Promise<void> {
+export async function callResume(steps: Steps, notes: unknown[]): Promise<void> {
+  const { name, plugin } = steps.source;
   try {
-    await new Steps(source, host).run('resume', (context) => source.plugin.resume?.({ ...context, notes }));
+    await steps.run('resume', (context) => plugin.resume?.({ ...context, notes }));
   } catch (error) {
-    throw pluginErrors.source_still_paused(source.name, messageOf(error));
+    throw pluginErrors.source_still_paused(name, messageOf(error));
   }
 }
 
 /** Resumes what an earlier run left paused. */
 export async function resumeEntry({ source, notes }: JournalEntry, host: RunnerHost): Promise<void> {
-  await callResume(loadSource(source, await host.findPlugin(source.plugin)), notes, host);
+  const loaded = loadSource(source, await host.findPlugin(source.plugin));
+  await Steps.during(loaded, host, (steps) => callResume(steps, notes));
   host.journal.clear(source.name);
 }
 

@@ -7,7 +7,6 @@ import { z, type Plugin, type StepContext } from '../sdk/index.js';
 import { runBackup } from './backup.js';
 import type { RunnerHost } from './host.js';
 import { PauseJournal } from './journal.js';
-import { finishRestore } from './restore.js';
 import { resumeAll } from './resume.js';
 
 const source = { name: 'queue', plugin: 'worker', config: { port: 1 } };
@@ -45,6 +44,8 @@ function scene(hooks: Record<string, Hook> = {}, overrides: Partial<Plugin> = {}
   const host: RunnerHost = {
     findPlugin: async (name) => (name === plugin.name ? plugin : undefined),
     journal: new PauseJournal(folder),
+    scratch: `${folder}/scratch`,
+    confirm: () => undefined,
     log: pino({ level: 'silent' }),
     signal: cancel.signal,
     onProgress: () => undefined,
@@ -146,11 +147,8 @@ test('an unknown plugin, bad settings and a pause with no resume are refused bef
   expect(seen.calls).toEqual([]);
 });
 
-test('a plugin finishes a restore, and its absence leaves the files with a warning', async () => {
-  const restore = vi.fn();
-  const { host, seen } = scene({}, { restore });
-  await finishRestore(source, '/restored', host);
-  expect(restore).toHaveBeenCalledWith(expect.objectContaining({ folder: '/restored', config: { port: 1 } }));
-  await finishRestore({ ...source, plugin: 'other' }, '/restored', host);
-  expect(seen.warnings).toEqual([expect.stringContaining('no plugin other')]);
+test('content that no longer needs the pause is read after the resume', async () => {
+  const { run, seen } = scene({}, { archive: () => ({ paths: ['/copy'], afterResume: true }) });
+  await run();
+  expect(seen.calls).toEqual(['pause', 'verify', 'resume', 'store', 'commit', 'retention']);
 });

@@ -2,7 +2,11 @@
 export { z } from 'zod';
 export { absolutePath } from '../../shared/absolute-path.js';
 export type { NamedStream, StreamedEntry, StreamedFolder } from '../../shared/backup/sources.js';
-export type { PauseContext, RestoreContext, ResumeContext, StepContext } from './context.js';
+export { aroundCommands, aroundCommandsConfig } from './around-commands.js';
+export type * from './context.js';
+export type * from './exec.js';
+export { field } from './fields.js';
+export { fileStream } from './file-stream.js';
 export { API_VERSION, definePlugin } from './plugin.js';
 export type { Content, Plugin, PluginFactory, Step } from './plugin.js';
 export * from './toolkit.js';

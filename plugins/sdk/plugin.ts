@@ -18,6 +18,11 @@ export interface Content {
   oneFileSystem?: boolean;
   /** Accept a path that had files and now has none. */
   allowEmpty?: boolean;
+  /**
+   * The content is a copy that no longer needs the pause, such as a tarball. Then `verify` and `resume`
+   * come first, and the engine reads it afterwards. Open it lazily, as a generator does.
+   */
+  afterResume?: boolean;
 }
 
 type Done = void | Promise<void>;
@@ -29,14 +34,22 @@ type Done = void | Promise<void>;
  * `Note` is what `pause` journals for `resume`. It must survive `JSON.stringify`.
  */
 export interface Plugin<Config = unknown, Note = unknown> {
+  /** Up to 64 lower-case letters, digits and dashes, starting with a letter. */
   name: string;
   apiVersion: typeof API_VERSION;
+  /** A `z.strictObject`. Build its sensitive settings from `field`, and `.describe()` it and each of them. */
   config: ZodType<Config>;
   /** Seconds that steps may take, in place of the defaults. `archive` includes the engine's work. */
   timeouts?(config: Config): Partial<Record<Step, number>>;
 
+  /** False where these settings leave nothing to pause. Then neither `pause` nor `resume` is called. */
+  pauses?(config: Config): boolean;
+  /** If `resume` keeps failing with the settings of the run that paused, the next run may try it with its own. */
+  resumesWithNewConfig?: boolean;
+
   /** Brings the source to a quiet point. Journal each thing before pausing it. */
   pause?(context: PauseContext<Config, Note>): Done;
+  /** Hands over what to save. Streams are read one at a time, after this returns. */
   archive(context: StepContext<Config>): Content | Promise<Content>;
   /** Proves that what the plugin wrote reads back. If it throws there is no snapshot. */
   verify?(context: StepContext<Config>): Done;
@@ -44,7 +57,10 @@ export interface Plugin<Config = unknown, Note = unknown> {
   resume?(context: ResumeContext<Config, Note>): Done;
   /** Drops old copies that the plugin keeps itself. Called only after a complete success. */
   retention?(context: StepContext<Config>): Done;
-  /** Finishes a restore, once the snapshot's files are on disk. */
+  /**
+   * Puts a snapshot back into the live service. It is called only when the job asks for a live restore and
+   * the policy's `live_restores` names this plugin. Any other restore writes files and needs no plugin.
+   */
   restore?(context: RestoreContext<Config>): Done;
 }
 

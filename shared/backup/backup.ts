@@ -11,30 +11,61 @@ import { chooseParent } from './history.js';
 export interface BackupOptions extends Omit<ArchiveOptions, 'parent' | 'history' | 'othersRunning'> {
   tags?: string[];
   hostname?: string;
+  /** The name of the source that a plugin backs up. */
+  source?: string;
 }
 
 export interface BackupResult extends Omit<ArchiveResult, 'packs'> {
   snapshot: Id;
 }
 
+/** A backup whose data is stored, and which is not yet a snapshot. */
+export interface StoredBackup {
+  complete: boolean;
+  commit(): Promise<BackupResult>;
+}
+
 /** A whole backup into a repository that has no coordinator: packs, then their index, then the snapshot. */
-export async function backup(repository: Repository, options: BackupOptions): Promise<BackupResult> {
+export function backup(repository: Repository, options: BackupOptions): Promise<BackupResult> {
+  return withBackupLock(repository, async (store) => (await store(options)).commit());
+}
+
+/** The same in two stages, for a caller with work to do between them. */
+export async function withBackupLock<T>(
+  repository: Repository,
+  use: (store: (options: BackupOptions) => Promise<StoredBackup>) => Promise<T>,
+): Promise<T> {
   if (repository.managed) throw errors.repository_managed(repository.storage.location);
-  const { tags, hostname = thisHost(), exclude: excludes } = options;
-  const time = new Date();
   const lock = await SharedLock.take(repository);
   try {
-    const damage: string[] = [];
-    const snapshots = await listSnapshots(repository, (message) => damage.push(message));
-    const history = snapshots.filter((snapshot) => snapshot.hostname === hostname);
-    const parent = chooseParent(history, options.paths);
-    const { packs, ...result } = await archive(repository, {
-      ...options,
-      parent,
-      history,
-      othersRunning: !lock.alone,
-    });
+    return await use((options) => store(repository, lock, options));
+  } finally {
+    await lock.release();
+  }
+}
 
+async function store(
+  repository: Repository,
+  lock: SharedLock,
+  options: BackupOptions,
+): Promise<StoredBackup> {
+  const { tags, source, hostname = thisHost(), exclude: excludes } = options;
+  const time = new Date();
+  const damage: string[] = [];
+  const snapshots = await listSnapshots(repository, (message) => damage.push(message));
+  const history = snapshots.filter((snapshot) => snapshot.hostname === hostname);
+  const parent = chooseParent(history, [
+    ...options.paths,
+    ...(options.folders ?? []).map(({ path }) => path),
+  ]);
+  const { packs, ...result } = await archive(repository, {
+    ...options,
+    parent,
+    history,
+    othersRunning: !lock.alone,
+  });
+
+  async function commit(): Promise<BackupResult> {
     await lock.confirm();
     await writeIndex(repository, packs);
     const snapshot = sealSnapshot(repository, {
@@ -42,12 +73,12 @@ export async function backup(repository: Repository, options: BackupOptions): Pr
       time,
       hostname,
       tags,
+      source,
       excludes,
       parent: parent?.id,
     });
     await storeSnapshot(repository, snapshot);
     return { ...result, warnings: [...damage, ...result.warnings], snapshot: snapshot.id };
-  } finally {
-    await lock.release();
   }
+  return { complete: result.complete, commit };
 }

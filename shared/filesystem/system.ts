@@ -8,4 +8,5 @@ export * from './linux/disk.js';
 export * from './linux/entries.js';
 export * from './linux/file-lock.js';
 export * from './linux/metadata.js';
+export * from './linux/pipe.js';
 export * from './linux/stat.js';

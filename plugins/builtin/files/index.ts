@@ -1,12 +1,15 @@
-import { definePlugin, type Plugin, type z } from '../../sdk/index.js';
+import { aroundCommands, definePlugin, type Plugin, type z } from '../../sdk/index.js';
 import { filesConfig } from './config.js';
 
+type Config = z.infer<typeof filesConfig>;
+
 /** Files and folders, as they are on disk. */
-export default function files(): Plugin<z.infer<typeof filesConfig>> {
-  return definePlugin({
+export default function files(): Plugin<Config, 'after'> {
+  return definePlugin<Config, 'after'>({
     name: 'files',
     apiVersion: 1,
     config: filesConfig,
+    ...aroundCommands,
     archive: ({ config }) => ({
       paths: config.paths,
       exclude: config.exclude,
