@@ -4,14 +4,14 @@ set -eu
 cd "$(dirname "$0")/.."
 
 missing=
-for program in mongod minio restic getfattr setfattr time; do
+for program in mongod minio weed restic getfattr setfattr time; do
   [ -x ".tools/bin/$program" ] || missing="$missing $program"
 done
 [ -n "$missing" ] || exit 0
 
 if command -v micromamba >/dev/null; then
   micromamba create --yes --quiet --prefix "$PWD/.tools" --override-channels --channel conda-forge \
-    'mongodb=8.0' minio-server 'restic=0.18' attr time
+    'mongodb=8.0' minio-server 'seaweedfs=4.18' 'restic=0.18' attr time
   exit 0
 fi
 

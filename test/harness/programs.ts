@@ -5,6 +5,6 @@ export const BKP = join(PROJECT, 'dist/agent/main.js');
 export const BKP_COORDINATOR = join(PROJECT, 'dist/coordinator/main.js');
 
 /** A real program that `npm run tools` installed. */
-export function tool(name: 'mongod' | 'minio' | 'restic' | 'getfattr' | 'setfattr' | 'time') {
+export function tool(name: 'mongod' | 'minio' | 'weed' | 'restic' | 'getfattr' | 'setfattr' | 'time') {
   return join(PROJECT, '.tools/bin', name);
 }
