@@ -27,6 +27,7 @@ const byKind = {
   forbidden: catalogue(
     {
       permission_missing: (permission: string) => `This token lacks the permission ${permission}.`,
+      platform_only: () => 'This concerns the whole platform, and the token is confined to one customer.',
       repository_forbidden: () =>
         "A device may read another's repository only while it runs a restore from that device.",
       packs_only: () => 'An agent may write packs only, each at data/xx/ and its SHA-256.',

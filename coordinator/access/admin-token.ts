@@ -4,9 +4,9 @@ import type { Logger } from '../../shared/log.js';
 import { sha256Hex } from '../keys/digest.js';
 import { createSecretFile, readSecretFile } from '../keys/secret-file.js';
 import type { Settings } from '../settings.js';
-import { PERMISSIONS, type Authenticator, type Principal } from './principal.js';
+import type { Authenticator, Principal } from './principal.js';
 
-const ADMIN: Principal = { permissions: PERMISSIONS, scope: {} };
+const ADMIN: Principal = { id: 'admin', name: 'The admin token', role: 'admin', scope: {}, expiresAt: null };
 const ADVISED_LENGTH = 20;
 
 /** Accepts the admin token: the one that is set, else the one in the state folder, made if need be. */

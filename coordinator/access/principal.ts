@@ -1,22 +1,48 @@
-export const PERMISSIONS = [
-  'status:read',
-  'device:manage',
-  'job:run',
-  'job:restore',
+import { errors } from '../errors.js';
+
+const VIEWER = ['status:read'] as const;
+const OPERATOR = [...VIEWER, 'device:manage', 'job:run', 'job:restore', 'files:read'] as const;
+const ADMIN = [
+  ...OPERATOR,
   'tenant:manage',
+  'retention:manage',
+  'access:manage',
+  'audit:read',
   'key:disclose',
 ] as const;
 
-export type Permission = (typeof PERMISSIONS)[number];
+export type Permission = (typeof ADMIN)[number];
+
+export const ROLES = ['viewer', 'operator', 'admin'] as const;
+
+export type Role = (typeof ROLES)[number];
+
+export const PERMISSIONS_OF: Record<Role, readonly Permission[]> = {
+  viewer: VIEWER,
+  operator: OPERATOR,
+  admin: ADMIN,
+};
 
 /** The part of the fleet that a request can see: one customer, or all. It doubles as a MongoDB filter. */
 export type Scope = { tenant_id: string } | { tenant_id?: never };
 
 /** Whoever is behind a request to the admin API. */
 export interface Principal {
-  permissions: readonly Permission[];
+  id: string;
+  name: string;
+  role: Role;
   scope: Scope;
+  expiresAt: Date | null;
 }
 
 /** Finds who holds a bearer token, if anyone does. */
 export type Authenticator = (token: string) => Promise<Principal | undefined>;
+
+export function may({ role }: Principal, permission: Permission): boolean {
+  return PERMISSIONS_OF[role].includes(permission);
+}
+
+/** For a field that needs more than its route does, such as a device's retention. */
+export function requirePermission(principal: Principal, permission: Permission): void {
+  if (!may(principal, permission)) throw errors.permission_missing(permission);
+}

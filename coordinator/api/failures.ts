@@ -1,6 +1,5 @@
 import { hasZodFastifySchemaValidationErrors } from 'fastify-type-provider-zod';
 import { hasCode, messageOf, type BkpError } from '../../shared/coded-error.js';
-import type { Logger } from '../../shared/log.js';
 import { explainable } from '../database/failures.js';
 import { describeIssues } from '../../shared/schema-issues.js';
 import { errors, kindOf, type ErrorKind } from '../errors.js';
@@ -23,10 +22,9 @@ export interface ErrorReply {
   error: { code: string; message: string };
 }
 
-export function replyFor(error: unknown, log: Logger): ErrorReply {
-  const known = explainable(error) ?? badRequest(error);
+export function describeFailure(error: unknown, bodyLimit = MAX_BODY_BYTES): ErrorReply {
+  const known = explainable(error) ?? badRequest(error, bodyLimit);
   const kind = known && kindOf(known);
-  if (!kind) log.error({ err: error }, 'A request failed');
   if (!known) {
     return {
       status: 500,
@@ -38,7 +36,7 @@ export function replyFor(error: unknown, log: Logger): ErrorReply {
 }
 
 /** Fastify's own refusals, in our words. */
-function badRequest(error: unknown): BkpError | undefined {
+function badRequest(error: unknown, bodyLimit: number): BkpError | undefined {
   if (hasZodFastifySchemaValidationErrors(error)) {
     const issues = error.validation.map(({ instancePath, message }) => ({
       path: instancePath.split('/').filter(Boolean),
@@ -47,7 +45,7 @@ function badRequest(error: unknown): BkpError | undefined {
     return errors.invalid_request(describeIssues({ issues }));
   }
   if (hasCode(error, 'FST_ERR_CTP_BODY_TOO_LARGE')) {
-    return errors.invalid_request(`its body may have at most ${MAX_BODY_BYTES} bytes`);
+    return errors.invalid_request(`its body may have at most ${bodyLimit} bytes`);
   }
   if (hasCode(error, 'FST_ERR_CTP_INVALID_MEDIA_TYPE')) {
     return errors.invalid_request('its body must be JSON, sent with "Content-Type: application/json"');

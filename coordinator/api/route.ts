@@ -1,34 +1,76 @@
+import type { Readable } from 'node:stream';
 import { z } from 'zod';
-import type { Permission, Scope } from '../access/principal.js';
+import type { Permission, Principal, Scope } from '../access/principal.js';
 import { ID_PATTERN } from '../database/ids.js';
 import type { Services } from '../services.js';
 
 export interface RouteRequest<Query, Body> {
+  principal: Principal;
   /** What the token may see, narrowed by `?tenant=`. Every lookup must go through it. */
   scope: Scope;
   /** The path's `:id`, or empty. */
   id: string;
+  /** All of the path's parameters, unchecked. */
+  params: Record<string, string | undefined>;
   query: Query;
   body: Body;
+  /** Fires when the answer has been sent, or the caller has gone. */
+  signal: AbortSignal;
 }
 
-/** All that there is to know about a route, in one place. */
+/**
+ * All that there is to know about a route, in one place. Its access check, its part of the OpenAPI
+ * document and its entries in the audit log all follow from this.
+ */
 export interface Route<Query = unknown, Body = unknown, Result = unknown> {
-  method: 'GET' | 'POST' | 'PATCH' | 'DELETE';
+  method: 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
   path: string;
   summary: string;
   permission: Permission;
   /** A `platform` route is closed to tokens that are confined to one customer. */
   reach: 'tenant' | 'platform';
+  /** For a POST that only computes an answer, and so stays out of the audit log. */
+  changesNothing?: true;
   /** Beside `tenant`, which every route takes. */
   query?: z.ZodObject & z.ZodType<Query>;
   body?: z.ZodType<Body>;
+  /** With `body: upload`: the media types that it takes, each with a schema that only documents it. */
+  consumes?: Record<string, z.ZodType>;
+  /** 1 MiB unless given. */
+  maxBodyBytes?: number;
   /** 200 unless given. */
-  status?: 201 | 204;
+  status?: 201 | 202 | 204;
   /** Only what this names is sent. */
   result: z.ZodType<Result>;
-  handle(services: Services, request: RouteRequest<Query, Body>): Promise<NoInfer<Result>>;
+  /** With `result: download`: the media types that it gives. */
+  produces?: string[];
+  /** The statuses that the handler may choose instead, by returning a `Reply`. */
+  otherResults?: Partial<Record<Reply['status'], z.ZodType>>;
+  handle(services: Services, request: RouteRequest<Query, Body>): Promise<NoInfer<Result> | Reply>;
 }
+
+/** An answer with one of the statuses in a route's `otherResults`. */
+export class Reply {
+  constructor(
+    readonly status: 200 | 201 | 202,
+    readonly body: unknown,
+  ) {}
+}
+
+/** An answer that is streamed. If the stream fails the connection is cut, so a part never looks whole. */
+export class Download {
+  constructor(
+    readonly content: Readable,
+    readonly about: { mediaType: string; filename?: string; bytes?: number },
+  ) {}
+}
+
+export const download = z.instanceof(Download);
+
+/** A body as it was sent, of whatever media type. */
+export const upload = z.object({ mediaType: z.string(), bytes: z.instanceof(Buffer) });
+
+export type Upload = z.infer<typeof upload>;
 
 /** Checks a handler against its schemas. */
 export function route<Query, Body, Result>(definition: Route<Query, Body, Result>): Route {

@@ -1,4 +1,5 @@
 import type { Collection, Db } from 'mongodb';
+import type { AuditEntry } from '../access/audit.js';
 import type { Enrollment } from '../access/enrollment.js';
 import type { Agent } from '../fleet/agents.js';
 import type { Device } from '../fleet/devices.js';
@@ -20,6 +21,7 @@ export interface Singleton {
 
 export interface Collections {
   singletons: Collection<Singleton>;
+  audit: Collection<AuditEntry>;
   tenants: Collection<Tenant>;
   devices: Collection<Device>;
   enrollments: Collection<Enrollment>;
@@ -31,6 +33,7 @@ export interface Collections {
 export function collectionsOf(database: Db): Collections {
   return {
     singletons: database.collection('singletons'),
+    audit: database.collection('audit'),
     tenants: database.collection('tenants'),
     devices: database.collection('devices'),
     enrollments: database.collection('enrollments'),

@@ -22,6 +22,12 @@ export async function migrate(db: Collections): Promise<void> {
 
 function createFirstIndexes(db: Collections): Promise<unknown> {
   return Promise.all([
+    db.audit.createIndexes([
+      { key: { tenant_id: 1, _id: 1 } },
+      { key: { target: 1, _id: 1 } },
+      { key: { 'actor.id': 1, _id: 1 } },
+      { key: { action: 1, _id: 1 } },
+    ]),
     db.tenants.createIndexes([{ key: { name: 1 }, unique: true }]),
     db.devices.createIndexes([
       { key: { tenant_id: 1, name: 1 }, unique: true, partialFilterExpression: { deleted: false } },

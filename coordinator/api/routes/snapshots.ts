@@ -54,7 +54,6 @@ export const snapshotRoutes = [
     result: z.object({ repository: z.string(), password: z.string() }),
     async handle(services, { scope, id }) {
       const { _id: device_id, tenant_id } = await getDevice(services, scope, id);
-      services.log.warn({ tenant: tenant_id, device: device_id }, "A repository's password was disclosed");
       return services.repositories.credentials({ tenant_id, device_id });
     },
   }),

@@ -1,0 +1,52 @@
+import type { Context } from '../context.js';
+import { newId } from '../database/ids.js';
+import { withoutSecrets } from './audit-details.js';
+import type { Principal } from './principal.js';
+
+export interface AuditEntry {
+  _id: string;
+  time: Date;
+  actor: Pick<Principal, 'id' | 'name' | 'role'>;
+  address: string;
+  /** The method and the route, such as `POST /api/devices/:id/restore`. */
+  action: string;
+  summary: string;
+  /** The customer concerned, whose admins can read the entry. */
+  tenant_id: string | null;
+  /** The id of what was acted on, or was made. */
+  target: string | null;
+  /** JSON text, so that no key in it can mean anything to MongoDB. */
+  details_json: string;
+  /** Null while the act is under way, and for good if the coordinator died during it. */
+  status: number | null;
+  error_code: string | null;
+}
+
+type Act = Pick<AuditEntry, 'address' | 'action' | 'summary' | 'tenant_id' | 'target'> & { details: object };
+type Outcome = Partial<Pick<AuditEntry, 'status' | 'error_code' | 'tenant_id' | 'target'>>;
+
+/** Call this before the act, so that nothing happens which the log could not record. */
+export async function openAuditEntry(
+  { db, clock }: Context,
+  { id, name, role }: Principal,
+  { details, ...act }: Act,
+): Promise<AuditEntry> {
+  const entry: AuditEntry = {
+    _id: newId(),
+    time: clock.now(),
+    actor: { id, name, role },
+    ...act,
+    details_json: JSON.stringify(withoutSecrets(details)),
+    status: null,
+    error_code: null,
+  };
+  await db.audit.insertOne(entry);
+  return entry;
+}
+
+/** Never fails: the act has happened, and its caller must hear how it went. */
+export async function closeAuditEntry({ db, log }: Context, id: string, outcome: Outcome): Promise<void> {
+  await db.audit.updateOne({ _id: id }, { $set: outcome }).catch((error: unknown) => {
+    log.error({ err: error, entry: id, ...outcome }, 'An outcome could not be added to the audit log');
+  });
+}

@@ -1,0 +1,60 @@
+import { z } from 'zod';
+import { closeAuditEntry, openAuditEntry } from '../access/audit.js';
+import type { Permission } from '../access/principal.js';
+import type { Collections } from '../database/collections.js';
+import { ID_PATTERN } from '../database/ids.js';
+import type { Services } from '../services.js';
+import { describeFailure } from './failures.js';
+import { Reply, type Route, type RouteRequest } from './route.js';
+
+const DISCLOSING: Permission[] = ['files:read', 'key:disclose'];
+
+const record = z.object({ id: z.string() });
+
+/** Every change is audited, and every look at files or keys. */
+export function isAudited({ method, permission, changesNothing }: Route): boolean {
+  return DISCLOSING.includes(permission) || (method !== 'GET' && !changesNothing);
+}
+
+/** Runs a route's handler between the two halves of its entry in the audit log. */
+export async function handleAudited(
+  services: Services,
+  route: Route,
+  request: RouteRequest<unknown, unknown>,
+  address: string,
+): Promise<unknown> {
+  const { principal, scope, id, params, query, body } = request;
+  const subject = route.path.split('/')[2] ?? '';
+  const target = ID_PATTERN.test(id) ? id : null;
+  const tenant = route.reach === 'tenant' ? scope.tenant_id : undefined;
+  const entry = await openAuditEntry(services, principal, {
+    address,
+    action: `${route.method} ${route.path}`,
+    summary: route.summary,
+    tenant_id: tenant ?? (await ownerOf(services.db, subject, target)),
+    target,
+    details: { params, query, body },
+  });
+
+  try {
+    const result = await route.handle(services, request);
+    const status = result instanceof Reply ? result.status : (route.status ?? 200);
+    const made =
+      target === null ? record.safeParse(result instanceof Reply ? result.body : result).data : null;
+    const tenant_id = entry.tenant_id ?? (await ownerOf(services.db, subject, made?.id ?? null));
+    await closeAuditEntry(services, entry._id, { status, tenant_id, target: made?.id ?? target });
+    return result;
+  } catch (error) {
+    const { status, error: failure } = describeFailure(error);
+    await closeAuditEntry(services, entry._id, { status, error_code: failure.code });
+    throw error;
+  }
+}
+
+/** The customer that a record belongs to. A path's subject, as in `/api/devices`, names its collection. */
+async function ownerOf(db: Collections, subject: string, id: string | null): Promise<string | null> {
+  if (id === null || !Object.hasOwn(db, subject)) return null;
+  if (subject === 'tenants') return id;
+  const owned = db[subject as 'devices'];
+  return (await owned.findOne({ _id: id }, { projection: { tenant_id: 1 } }))?.tenant_id ?? null;
+}

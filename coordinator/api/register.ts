@@ -1,0 +1,104 @@
+import contentDisposition from 'content-disposition';
+import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
+import { z } from 'zod';
+import { requirePermission, type Authenticator, type Principal, type Scope } from '../access/principal.js';
+import { errors } from '../errors.js';
+import { getTenant } from '../fleet/tenants.js';
+import type { Services } from '../services.js';
+import { handleAudited, isAudited } from './audited.js';
+import { MAX_BODY_BYTES } from './failures.js';
+import { Download, Reply, type Route, type Upload } from './route.js';
+
+/** Unknown parameters are refused: a misspelt `tenant` would otherwise widen a request to the whole fleet. */
+export function queryOf(route: Route): z.ZodObject {
+  const tenant = z.string().optional().describe("A customer's id, to confine the request to");
+  return z.strictObject({ tenant, ...route.query?.shape });
+}
+
+/** Serves a route. This is the only way to a handler, so none escapes the access check or the audit log. */
+export function register(
+  app: FastifyInstance,
+  route: Route,
+  services: Services,
+  authenticate: Authenticator,
+): void {
+  const { method, path, status = 200 } = route;
+  const principals = new WeakMap<FastifyRequest, Principal>();
+  const response = { ...route.otherResults, ...(!route.produces && { [status]: route.result }) };
+  const takesJson = route.body && !route.consumes;
+
+  // A context of its own, so that one route's way of reading bodies reaches no other.
+  void app.register((context, _options, done) => {
+    if (route.consumes) acceptAnyBytes(context);
+    context.route<{ Params: Record<string, string>; Querystring: { tenant?: string } }>({
+      method,
+      url: path,
+      bodyLimit: route.maxBodyBytes ?? MAX_BODY_BYTES,
+      schema: { querystring: queryOf(route), response, ...(takesJson && { body: route.body }) },
+      // Before the body is read, so that a stranger costs nothing and learns nothing.
+      onRequest: async (request) => {
+        principals.set(request, await authorize(request, route, authenticate));
+      },
+      handler: async (request, reply) => {
+        const { params, query } = request;
+        const principal = principals.get(request);
+        if (!principal) throw errors.unauthorized();
+        const closed = new AbortController();
+        reply.raw.once('close', () => closed.abort());
+        const asked = {
+          principal,
+          scope: await narrow(services, principal, query.tenant),
+          id: params.id ?? '',
+          params,
+          query,
+          body: route.consumes ? uploadOf(request) : route.body && request.body,
+          signal: closed.signal,
+        };
+        const result = isAudited(route)
+          ? await handleAudited(services, route, asked, request.ip)
+          : await route.handle(services, asked);
+        return send(reply.code(status), result);
+      },
+    });
+    done();
+  });
+}
+
+async function authorize(
+  request: FastifyRequest,
+  route: Route,
+  authenticate: Authenticator,
+): Promise<Principal> {
+  const token = /^Bearer +(\S+)$/i.exec(request.headers.authorization ?? '')?.[1];
+  const principal = token === undefined ? undefined : await authenticate(token);
+  if (!principal) throw errors.unauthorized();
+  requirePermission(principal, route.permission);
+  if (route.reach === 'platform' && principal.scope.tenant_id !== undefined) throw errors.platform_only();
+  return principal;
+}
+
+async function narrow(services: Services, principal: Principal, tenant?: string): Promise<Scope> {
+  if (tenant === undefined) return principal.scope;
+  return { tenant_id: (await getTenant(services, principal.scope, tenant))._id };
+}
+
+function acceptAnyBytes(context: FastifyInstance): void {
+  context.removeAllContentTypeParsers();
+  context.addContentTypeParser('*', { parseAs: 'buffer' }, (_request, bytes, done) => done(null, bytes));
+}
+
+function uploadOf({ headers, body }: FastifyRequest): Upload {
+  return { mediaType: headers['content-type'] ?? '', bytes: Buffer.isBuffer(body) ? body : Buffer.alloc(0) };
+}
+
+function send(reply: FastifyReply, result: unknown): FastifyReply {
+  if (result instanceof Reply) return reply.code(result.status).send(result.body);
+  if (!(result instanceof Download)) return reply.send(result);
+  const { mediaType, filename, bytes } = result.about;
+  if (bytes !== undefined) void reply.header('content-length', bytes);
+  // Always an attachment: a browser must not run a backed-up page as one of ours.
+  return reply
+    .type(mediaType)
+    .header('content-disposition', contentDisposition(filename))
+    .send(result.content);
+}
