@@ -13,6 +13,7 @@ import type { Attempt } from './jobs/messages.js';
 import { Supervisor } from './jobs/supervisor.js';
 import { renewIfDue } from './link/certificate.js';
 import { Link } from './link/link.js';
+import { pluginReport, watchPlugins } from './plugins/report.js';
 import { readPolicy } from './policy.js';
 import { activityFile, type Activity } from './state/activity.js';
 import { ifPossible } from './state/dispensable.js';
@@ -63,12 +64,14 @@ export class Agent {
   async run(): Promise<void> {
     this.recordActivity();
     this.jobs.resumePaused();
+    const stopWatching = watchPlugins(this.folder, () => this.reportPlugins());
     try {
       await this.link.run(this.signal);
     } catch (error) {
       this.linkError = messageOf(error);
       throw error;
     } finally {
+      stopWatching();
       clearInterval(this.heartbeats);
       await this.jobs.close();
       this.recordActivity();
@@ -101,6 +104,7 @@ export class Agent {
     clearInterval(this.heartbeats);
     this.heartbeats = setInterval(() => this.beat(), Math.max(1, heartbeatSeconds) * SECOND);
     this.beat();
+    this.reportPlugins();
     for (const result of this.outbox.results) this.link.send({ $case: 'result', result });
     for (const { progress } of this.jobs.attempts) this.link.send({ $case: 'progress', progress });
   }
@@ -123,6 +127,10 @@ export class Agent {
       (renewed) => renewed && this.log.info('Renewed the certificate'),
       (error: unknown) => this.log.warn({ reason: messageOf(error) }, 'Could not renew the certificate'),
     );
+  }
+
+  private reportPlugins(): void {
+    this.link.send({ $case: 'plugins', plugins: pluginReport(this.folder, this.log) });
   }
 
   private accept({ lease, work }: Job): void {

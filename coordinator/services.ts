@@ -2,6 +2,7 @@ import type { Authority, TlsIdentity } from './access/authority.js';
 import type { Context } from './context.js';
 import type { Heartbeats } from './fleet/heartbeats.js';
 import type { Switchboard } from './gateway/switchboard.js';
+import type { MasterKey } from './keys/master-key.js';
 import type { Commits } from './repositories/commits.js';
 import type { ManagedRepositories } from './repositories/managed.js';
 
@@ -9,6 +10,7 @@ import type { ManagedRepositories } from './repositories/managed.js';
 export interface Services extends Context {
   /** The `host:port` that agents dial. */
   agentAddress: string;
+  masterKey: MasterKey;
   authority: Authority;
   tls: TlsIdentity;
   repositories: ManagedRepositories;

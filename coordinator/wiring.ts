@@ -82,6 +82,7 @@ async function openServices(settings: Settings, { clock, log, teardown }: Surrou
 
   return {
     ...context,
+    masterKey,
     agentAddress: hostAndPort(agents.publicHost, agents.port),
     authority,
     tls,

@@ -13,6 +13,7 @@ import type { Route } from './route.js';
 import { agentRoutes } from './routes/agents.js';
 import { deviceRoutes } from './routes/devices.js';
 import { jobRoutes } from './routes/jobs.js';
+import { pluginRoutes } from './routes/plugins.js';
 import { snapshotRoutes } from './routes/snapshots.js';
 import { tenantRoutes } from './routes/tenants.js';
 
@@ -21,6 +22,7 @@ export const ROUTES: Route[] = [
   ...deviceRoutes,
   ...agentRoutes,
   ...jobRoutes,
+  ...pluginRoutes,
   ...snapshotRoutes,
 ];
 

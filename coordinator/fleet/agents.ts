@@ -7,6 +7,7 @@ import { unlessDuplicate } from '../database/failures.js';
 import { findPage, type Page, type PageRequest } from '../database/paging.js';
 import { errors } from '../errors.js';
 import { SILENCE_LIMIT } from '../margins.js';
+import type { ReportedPlugin } from '../sources/catalog.js';
 import type { Device } from './devices.js';
 
 type KnownCertificate = Pick<AgentCertificate, 'fingerprint' | 'expires_at'>;
@@ -27,6 +28,8 @@ export interface Agent {
   version: string | null;
   platform: string | null;
   policy: Policy | null;
+  /** Those installed on the device. Absent until it has said. */
+  plugins?: ReportedPlugin[];
   working_copies: { source: string; bytes: number }[];
 }
 

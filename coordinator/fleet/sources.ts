@@ -1,14 +1,20 @@
 import { z } from 'zod';
-import { builtinSchemas } from '../../plugins/builtin/schemas.js';
-import { refusalOf, type Policy } from '../../shared/policy.js';
+import { DEFAULT_POLICY, refusalOf, type Need } from '../../shared/policy.js';
+import { isBuiltin } from '../sources/catalog.js';
+import type { Agent } from './agents.js';
 
 export const MAX_SOURCES = 100;
 
-/** As stored. The configuration is JSON text, so that no key in it can mean anything to MongoDB. */
+/** As stored, and as `acceptSources` makes it. */
 export interface Source {
   name: string;
   plugin: string;
+  /** With a mask for each secret. It is JSON text, so that no key in it can mean anything to MongoDB. */
   config_json: string;
+  /** The secrets, encrypted under the master key. */
+  secrets?: string;
+  /** What a backup of it asks of the device's policy. */
+  needs: Need[];
 }
 
 export const sourceShape = z.strictObject({
@@ -20,42 +26,33 @@ export const sourceShape = z.strictObject({
   config: z.record(z.string(), z.unknown()).default({}),
 });
 
-type SourceFields = z.infer<typeof sourceShape>;
+export type SourceFields = z.infer<typeof sourceShape>;
 
-const sourceSchema = sourceShape.superRefine(({ plugin, config }, check) => {
-  const schema = Object.hasOwn(builtinSchemas, plugin) ? builtinSchemas[plugin] : undefined;
-  if (!schema) {
-    const message = `must be one of: ${Object.keys(builtinSchemas).join(', ')}`;
-    check.addIssue({ code: 'custom', path: ['plugin'], message });
-  }
-  for (const { path, message } of schema?.safeParse(config).error?.issues ?? []) {
-    check.addIssue({ code: 'custom', path: ['config', ...path], message });
-  }
-});
-
+/** Sources as a client gives them. Pass them through `acceptSources` before they are stored. */
 export const sourcesSchema = z
-  .array(sourceSchema)
+  .array(sourceShape)
   .max(MAX_SOURCES)
-  .refine((all) => new Set(all.map(({ name }) => name)).size === all.length, 'each needs a name of its own')
-  .transform((all) => all.map(packSource));
+  .refine((all) => new Set(all.map(({ name }) => name)).size === all.length, 'each needs a name of its own');
 
-function packSource({ name, plugin, config }: SourceFields): Source {
-  return { name, plugin, config_json: JSON.stringify(config) };
-}
-
+/** Safe to show: its secrets stay masked. */
 export function unpackSource({ name, plugin, config_json }: Source): SourceFields {
   return { name, plugin, config: JSON.parse(config_json) as SourceFields['config'] };
 }
 
-const readsPaths = z.object({ paths: z.array(z.string()) });
-
 /** What the device is going to refuse. This only warns: the agent is what enforces its policy. */
-export function policyWarnings(sources: Source[], policy: Policy): { source: string; message: string }[] {
-  return sources
-    .map(unpackSource)
-    .flatMap(({ name, config }) =>
-      (readsPaths.safeParse(config).data?.paths ?? [])
-        .filter((path) => refusalOf(policy, { role: 'read_path', value: path }))
-        .map((path) => ({ source: name, message: `The device's policy does not allow reading ${path}.` })),
-    );
+export function sourceWarnings(
+  sources: Source[],
+  agent: Agent | undefined,
+): { source: string; message: string }[] {
+  // Until it has reported, a device is judged by the policy that it is most likely to have.
+  const policy = agent?.policy ?? DEFAULT_POLICY;
+  return sources.flatMap(({ name, plugin, needs }) => {
+    const messages = new Set(needs.flatMap((need) => refusalOf(policy, need) ?? []));
+    if (!isBuiltin(plugin) && !agent?.plugins?.some((installed) => installed.name === plugin)) {
+      messages.add(
+        `The plugin ${plugin} is not on this device. Its owner can add it with "bkp plugin install".`,
+      );
+    }
+    return [...messages].map((message) => ({ source: name, message }));
+  });
 }

@@ -1,10 +1,10 @@
 import type { CoordinatorMessage } from '../../shared/generated/bkp/v1/link.js';
-import type { Context } from '../context.js';
 import { errors } from '../errors.js';
 import type { Agent } from '../fleet/agents.js';
 import { endAttempt, startAttempt } from '../jobs/attempts.js';
 import { leaseOf, type Lease } from '../jobs/lease.js';
 import { nextToStart, openJobsOf, type OpenJob } from '../jobs/queue.js';
+import type { KeyedContext } from '../sources/accept.js';
 import { assignmentFor } from './assignment.js';
 
 const LOST = 'The agent was restarted, or lost its link, before it could finish the run.';
@@ -17,7 +17,7 @@ export class Dispatcher {
   private readonly held: Map<string, Lease>;
 
   constructor(
-    private readonly context: Context,
+    private readonly context: KeyedContext,
     private readonly agent: Pick<Agent, '_id' | 'device_id'>,
     private readonly linkId: string,
     held: Lease[],

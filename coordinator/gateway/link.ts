@@ -10,6 +10,7 @@ import { findDevice } from '../fleet/devices.js';
 import { endAttempt } from '../jobs/attempts.js';
 import { recordProgress } from '../jobs/lease.js';
 import { HEARTBEAT_INTERVAL, HELLO_LIMIT, SILENCE_LIMIT } from '../margins.js';
+import { pluginsFrom } from '../sources/catalog.js';
 import type { Services } from '../services.js';
 import { identify, statusFor } from './calls.js';
 import { Dispatcher } from './dispatcher.js';
@@ -79,6 +80,10 @@ export class Link {
       case 'heartbeat': {
         const report = { ...reportFrom(body.heartbeat), last_heartbeat_at: services.clock.now() };
         return services.heartbeats.note(agent._id, this.id, report);
+      }
+      case 'plugins': {
+        const plugins = pluginsFrom(body.plugins.descriptionsJson);
+        return void (await services.db.agents.updateOne({ _id: agent._id }, { $set: { plugins } }));
       }
       case 'progress':
         return recordProgress(services, leaseFrom(agent, body.progress.lease), progressFrom(body.progress));

@@ -76,6 +76,8 @@ export interface RestoreOrder {
   include: string[];
   target: string | null;
   overwrite: boolean;
+  /** Into the service that `source` names, and not to files. */
+  live: boolean;
 }
 
 export interface Restored {

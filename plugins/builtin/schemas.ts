@@ -7,3 +7,6 @@ export const builtinSchemas: Record<string, ZodType> = {
   command: commandConfig,
   files: filesConfig,
 };
+
+/** Those that have no `restore` step. */
+export const RESTORED_TO_FILES_ONLY = ['data-folder', 'files'];

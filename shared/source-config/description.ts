@@ -4,6 +4,9 @@ import { ROLE_KEYWORD, ROLES, type ConfigSchema, type Subschema } from './schema
 
 /** How many plugins a device may have installed. */
 export const MAX_PLUGINS = 32;
+/** Of all their descriptions together, as JSON. */
+export const MAX_PLUGINS_LENGTH = 256 * KIB;
+const MAX_BRANCHES = 200;
 const MAX_SCHEMA_LENGTH = 32 * KIB;
 /** Of objects and arrays in JSON text, and so about twice what settings can be nested to. */
 const MAX_DEPTH = 24;
@@ -35,7 +38,14 @@ const keywords: z.ZodType<ConfigSchema> = z
     title: z.string(),
     description: z.string(),
     default: z.json(),
-    type: z.union([type, z.array(type).min(1)]),
+    type: z.union([
+      type,
+      z
+        .array(type)
+        .min(1)
+        .max(type.options.length)
+        .transform((all) => [...new Set(all)]),
+    ]),
     enum: z.array(literal),
     const: literal,
     minimum: z.number(),
@@ -57,6 +67,13 @@ const keywords: z.ZodType<ConfigSchema> = z
   })
   .partial();
 
+function branchesIn(json: unknown): number {
+  if (typeof json !== 'object' || json === null) return 0;
+  const own = ([key, value]: [string, unknown]): number =>
+    /^(any|one|all)Of$/.test(key) && Array.isArray(value) ? value.length : 0;
+  return Object.entries(json).reduce((sum, entry) => sum + own(entry) + branchesIn(entry[1]), 0);
+}
+
 /** A config schema from a device, cut down to what is safe to use. */
 const untrustedSchema = z
   .unknown()
@@ -69,6 +86,10 @@ const untrustedSchema = z
     'must be at most 32 KiB of JSON',
   )
   .pipe(keywords)
+  .refine(
+    (schema) => branchesIn(schema) <= MAX_BRANCHES,
+    `must have at most ${MAX_BRANCHES} branches of unions`,
+  )
   .refine(
     (schema) => schema.type === 'object' || !!(schema.oneOf ?? schema.anyOf),
     'must describe an object',

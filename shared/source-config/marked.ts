@@ -1,5 +1,8 @@
 import { isRecord, ROLE_KEYWORD, type ConfigSchema, type Role, type Subschema } from './schema.js';
 
+/** A schema's defaults are repeated for every item of a list, so small inputs could give a vast result. */
+const MAX_WORK = 2_000_000;
+
 export type SettingPath = (string | number)[];
 
 /** One use of a marked field in a source's settings. */
@@ -17,13 +20,19 @@ export interface MarkedSetting {
  */
 export function markedSettings(schema: ConfigSchema, config: unknown): MarkedSetting[] {
   const found: MarkedSetting[] = [];
+  let work = 0;
+  const spend = (amount: number): void => {
+    if ((work += amount) > MAX_WORK) throw new Error('the settings, with their defaults, are too large');
+  };
 
   function visit(given: Subschema[], written: unknown, path: SettingPath, port?: number): void {
     const schemas = given.flatMap(withBranches);
+    spend(given.length + schemas.length);
     if (schemas.length === 0) return;
     for (const value of written === undefined ? defaultsOf(schemas) : [written]) {
       if (typeof value === 'string') {
         const roles = new Set(schemas.flatMap((each) => each[ROLE_KEYWORD] ?? []));
+        spend(roles.size * value.length);
         for (const role of roles) found.push({ path, role, value, ...(role === 'host' && { port }) });
       } else if (Array.isArray(value)) {
         value.forEach((item, index) => visit(itemSchemas(schemas, index), item, [...path, index], port));

@@ -11,7 +11,8 @@ import {
   updateDevice,
   type Device,
 } from '../../fleet/devices.js';
-import { policyWarnings, sourceShape, sourcesSchema, unpackSource } from '../../fleet/sources.js';
+import { sourceShape, sourcesSchema, sourceWarnings, unpackSource } from '../../fleet/sources.js';
+import { acceptSources } from '../../sources/accept.js';
 import { normalizeSchedule } from '../../scheduling/expression.js';
 import { isoOrNull, nameField, pageOf, pageQuery, route, timeField } from '../route.js';
 
@@ -45,7 +46,7 @@ function viewOf(device: Device, agent: Agent | undefined, now: Date): DeviceView
     schedule: device.schedule,
     next_due_at: isoOrNull(device.next_due_at),
     sources: device.sources.map(unpackSource),
-    source_warnings: agent?.policy ? policyWarnings(device.sources, agent.policy) : [],
+    source_warnings: sourceWarnings(device.sources, agent),
     agent_id: agent?._id ?? null,
     online: agent ? isOnline(agent, now) : false,
     working_copy_bytes: agent ? workingCopyBytes(agent) : null,
@@ -83,7 +84,8 @@ export const deviceRoutes = [
     result: deviceView,
     async handle(services, { scope, body: { name, schedule, sources = [] } }) {
       if (scope.tenant_id === undefined) throw errors.tenant_required();
-      const fields = { name, sources, schedule: normalizeSchedule(schedule ?? '') };
+      const accepted = await acceptSources(services, { tenant_id: scope.tenant_id }, sources);
+      const fields = { name, sources: accepted, schedule: normalizeSchedule(schedule ?? '') };
       return describe(services, await createDevice(services, scope.tenant_id, fields));
     },
   }),
@@ -107,7 +109,10 @@ export const deviceRoutes = [
     async handle(services, { scope, id, body }) {
       const device = await getDevice(services, scope, id);
       const schedule = body.schedule === undefined ? undefined : normalizeSchedule(body.schedule ?? '');
-      return describe(services, await updateDevice(services, device, { ...body, schedule }));
+      const { sources, ...changes } = body;
+      const owner = { tenant_id: device.tenant_id, device_id: id };
+      const accepted = sources && { sources: await acceptSources(services, owner, sources, device.sources) };
+      return describe(services, await updateDevice(services, device, { ...changes, ...accepted, schedule }));
     },
   }),
   route({

@@ -40,6 +40,7 @@ export const jobView = z.object({
       include: z.array(z.string()),
       target: z.string().nullable(),
       overwrite: z.boolean(),
+      live: z.boolean(),
     })
     .nullable(),
   restored_to: z.string().nullable(),

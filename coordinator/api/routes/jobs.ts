@@ -5,19 +5,28 @@ import { errors } from '../../errors.js';
 import { getDevice } from '../../fleet/devices.js';
 import { JOB_KINDS, JOB_STATES } from '../../jobs/job.js';
 import { cancelJobs, getJob, queueBackup, queueRestore } from '../../jobs/queue.js';
+import { liveRestoreSource } from '../../sources/live-restore.js';
 import { resolveSnapshot, SNAPSHOT_REFERENCE } from '../../repositories/snapshots.js';
 import { pageOf, pageQuery, route } from '../route.js';
 import { jobView, viewOfJob } from './job-view.js';
 
 const pattern = z.string().min(1).max(4096);
 
-const restoreRequest = z.strictObject({
-  snapshot: z.string().toLowerCase().regex(SNAPSHOT_REFERENCE, 'must be "latest" or the start of an id'),
-  include: z.union([pattern, z.array(pattern).max(1000)]).nullish(),
-  target: absolutePath.nullish(),
-  to_device: z.string().nullish(),
-  overwrite: z.boolean().default(false),
-});
+const restoreRequest = z
+  .strictObject({
+    snapshot: z.string().toLowerCase().regex(SNAPSHOT_REFERENCE, 'must be "latest" or the start of an id'),
+    include: z.union([pattern, z.array(pattern).max(1000)]).nullish(),
+    target: absolutePath.nullish(),
+    to_device: z.string().nullish(),
+    overwrite: z.boolean().default(false),
+    live: z.boolean().default(false),
+    config: z.record(z.string(), z.unknown()).optional(),
+  })
+  .refine(
+    ({ live, include, target }) => !live || (!target && !include?.length),
+    'a live restore takes no include or target',
+  )
+  .refine(({ live, config }) => live || !config, 'config is for a live restore only');
 
 export const jobRoutes = [
   route({
@@ -49,10 +58,11 @@ export const jobRoutes = [
       const job = await queueRestore(services, onto, {
         from_device_id: from._id,
         snapshot_id,
-        source,
+        source: body.live ? await liveRestoreSource(services, onto, source, body.config) : source,
         include: [body.include ?? []].flat(),
         target: body.target ?? null,
         overwrite: body.overwrite,
+        live: body.live,
       });
       services.switchboard.wake(onto._id);
       return viewOfJob(job);
