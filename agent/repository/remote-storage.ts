@@ -44,6 +44,7 @@ export class RemoteStorage implements Storage {
     return data;
   }
 
+  /** The lock is the coordinator's choice, and comes with the URL. */
   async create(key: string, data: Uint8Array): Promise<void> {
     if (!key.startsWith('data/') || !this.gateway.lease) throw agentErrors.repository_read_only(key);
     const content = checksumsOf(data);
@@ -54,6 +55,10 @@ export class RemoteStorage implements Storage {
       if (!hasCode(error, 'object_exists')) throw error;
     }
     this.onProgress();
+  }
+
+  extendLock(key: string): Promise<void> {
+    return Promise.reject(agentErrors.repository_read_only(key));
   }
 
   remove(key: string): Promise<void> {

@@ -2,8 +2,9 @@ import { GetObjectCommand, PutObjectCommand } from '@aws-sdk/client-s3';
 import { getSignedUrl } from '@aws-sdk/s3-request-presigner';
 import { posix } from 'node:path';
 import { SECOND } from '../../shared/clock.js';
-import { withRetries } from '../../shared/storage/retrying.js';
-import { openBucket } from '../../shared/storage/s3-client.js';
+import { retry } from '../../shared/retry.js';
+import { PATIENCE, withRetries } from '../../shared/storage/retrying.js';
+import { addressOf, explaining, openBucket } from '../../shared/storage/s3-client.js';
 import { S3Storage } from '../../shared/storage/s3.js';
 import type { SignedRequest } from '../../shared/storage/signed-request.js';
 import { URL_LIFETIME, type FleetStorage, type FleetStorageOptions } from './fleet-storage.js';
@@ -27,20 +28,30 @@ export async function openFleetBucket({ url, clock }: FleetStorageOptions): Prom
       signableHeaders: names,
       unhoistableHeaders: names,
     };
-    const signed = await s3.explaining(key, () => getSignedUrl(bucket.client, command, options));
+    const signed = await explaining(bucket, key, () => getSignedUrl(bucket.client, command, options));
     return { url: signed, headers, expiresAt: new Date(now.getTime() + URL_LIFETIME) };
   }
 
   return {
     storage: withRetries(s3),
-    signGet: async (key) => sign(key, new GetObjectCommand(s3.addressOf(key)), {}),
-    signPut: async (key, content) =>
-      sign(key, new PutObjectCommand(s3.creationOf(key, content)), {
+    async signGet(key) {
+      const version = await retry(() => s3.versionOf(key), PATIENCE);
+      return sign(key, new GetObjectCommand({ ...addressOf(bucket, key), VersionId: version }), {});
+    },
+    async signPut(key, content, lockedUntil) {
+      const creation = await retry(() => s3.creationOf(key, content, lockedUntil), PATIENCE);
+      const until = creation.ObjectLockRetainUntilDate;
+      return sign(key, new PutObjectCommand(creation), {
         'content-length': String(content.size),
         'content-md5': content.md5.toString('base64'),
         'x-amz-checksum-sha256': content.sha256.toString('base64'),
         'if-none-match': '*',
-      }),
+        ...(until && {
+          'x-amz-object-lock-mode': 'COMPLIANCE',
+          'x-amz-object-lock-retain-until-date': until.toISOString().replace('.000Z', 'Z'),
+        }),
+      });
+    },
     resticLocation(prefix) {
       const server = bucket.endpoint?.replace(/\/$/, '') ?? `s3.${bucket.region}.amazonaws.com`;
       return `s3:${server}${posix.resolve('/', bucket.name, bucket.prefix, prefix)}`;

@@ -12,8 +12,8 @@ export interface FleetStorage {
   storage: Storage;
   /** Leave to read one object, whole or by `Range`. */
   signGet(key: string): Promise<SignedRequest>;
-  /** Leave to store exactly this content under this key, unless an object is already there. */
-  signPut(key: string, content: Checksums): Promise<SignedRequest>;
+  /** Leave to store exactly this content under this key and lock, unless an object is already there. */
+  signPut(key: string, content: Checksums, lockedUntil?: Date): Promise<SignedRequest>;
   /** The repository at `prefix`, as stock restic's `--repo` takes it. */
   resticLocation(prefix: string): string;
   close(): Promise<void>;

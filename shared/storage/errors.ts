@@ -6,6 +6,8 @@ export const storageErrors = {
       object_missing: (key: string) => `${key} is not in storage.`,
       object_truncated: (key: string) => `${key} is shorter in storage than it should be.`,
       object_exists: (key: string) => `${key} is already in storage, and objects are never replaced.`,
+      object_locked: (key: string) =>
+        `${key} is locked in storage, and cannot be deleted until its lock ends.`,
       object_key_invalid: (key: string) => `${JSON.stringify(key)} is not a valid storage key.`,
       storage_full: (location: string) =>
         `The storage at ${location} is full. Earlier snapshots are whole; free some space and run again.`,

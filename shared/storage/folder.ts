@@ -88,6 +88,11 @@ export class FolderStorage implements Storage {
     }
   }
 
+  /** A folder has no locks, so this only confirms that the object is there. */
+  async extendLock(key: string): Promise<void> {
+    if (!(await this.unlessAbsent(lstat(this.pathOf(key))))) throw storageErrors.object_missing(key);
+  }
+
   async remove(key: string): Promise<void> {
     await this.unlessAbsent(rm(this.pathOf(key)));
     // Folders stay when emptied, so only this can leave the root bare.

@@ -10,7 +10,8 @@ export function withPrefix(storage: Storage, prefix: string): Storage {
       }
     },
     read: (key, range) => storage.read(prefix + key, range),
-    create: (key, data) => storage.create(prefix + key, data),
+    create: (key, data, options) => storage.create(prefix + key, data, options),
+    extendLock: (key, until) => storage.extendLock(prefix + key, until),
     remove: (key) => storage.remove(prefix + key),
   };
 }

@@ -1,12 +1,17 @@
-import { S3Client } from '@aws-sdk/client-s3';
+import { S3Client, S3ServiceException } from '@aws-sdk/client-s3';
 import { MINUTE, SECOND } from '../clock.js';
+import { BkpError, messageOf } from '../coded-error.js';
 import { storageErrors } from './errors.js';
+import { explainRefusal } from './http.js';
+import { checkedKey } from './key.js';
 
 export interface Bucket {
   client: S3Client;
   name: string;
   /** Empty, or ending in a slash. */
   prefix: string;
+  /** For messages. */
+  location: string;
   region: string;
   /** Set for any server other than AWS's. */
   endpoint: string | undefined;
@@ -35,5 +40,35 @@ export async function openBucket(url: string): Promise<Bucket> {
     responseChecksumValidation: 'WHEN_REQUIRED',
     requestHandler: { connectionTimeout: 15 * SECOND, socketTimeout: 2 * MINUTE },
   });
-  return { client, name, prefix: path ? `${path.slice(1)}/` : '', region, endpoint };
+  const prefix = path ? `${path.slice(1)}/` : '';
+  return { client, name, prefix, location: `s3://${name}${path}`, region, endpoint };
+}
+
+export function addressOf({ name, prefix }: Bucket, key: string): { Bucket: string; Key: string } {
+  return { Bucket: name, Key: prefix + checkedKey(key) };
+}
+
+/** Runs a call to the SDK, and gives its failure one of the storage codes. */
+export async function explaining<T>({ location }: Bucket, key: string, call: () => Promise<T>): Promise<T> {
+  try {
+    return await call();
+  } catch (error) {
+    if (error instanceof BkpError) throw error;
+    if (error instanceof S3ServiceException) {
+      throw explainRefusal(location, key, {
+        status: statusOf(error),
+        code: error.name,
+        message: error.message,
+      });
+    }
+    if (error instanceof Error && error.name === 'CredentialsProviderError') {
+      throw storageErrors.storage_credentials_missing(location);
+    }
+    throw storageErrors.storage_unavailable(location, messageOf(error));
+  }
+}
+
+/** The HTTP status with which the server refused, or 0 if the failure is of another kind. */
+export function statusOf(error: unknown): number {
+  return error instanceof S3ServiceException ? (error.$metadata.httpStatusCode ?? 500) : 0;
 }

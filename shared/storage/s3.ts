@@ -1,29 +1,144 @@
 import {
   DeleteObjectCommand,
   GetObjectCommand,
+  HeadObjectCommand,
   ListObjectsV2Command,
   PutObjectCommand,
-  S3ServiceException,
   type PutObjectCommandInput,
 } from '@aws-sdk/client-s3';
+import { LRUCache } from 'lru-cache';
 import type { Readable } from 'node:stream';
-import { BkpError, messageOf } from '../coded-error.js';
+import { MINUTE } from '../clock.js';
+import { hasCode } from '../coded-error.js';
 import { checksumsOf, type Checksums } from './checksums.js';
 import { storageErrors } from './errors.js';
-import { cutToRange, explainRefusal, rangeHeader, readBody } from './http.js';
+import { cutToRange, rangeHeader, readBody } from './http.js';
 import { checkedKey } from './key.js';
-import type { Bucket } from './s3-client.js';
-import type { ByteRange, Storage, StoredObject } from './storage.js';
+import { addressOf, explaining, type Bucket } from './s3-client.js';
+import { featuresOf, type BucketFeatures } from './s3-features.js';
+import { lockEnd, lockVersion, type VersionAddress } from './s3-locks.js';
+import { historyOf, listHistories, removeVersion } from './s3-versions.js';
+import type { ByteRange, CreateOptions, Storage, StoredObject } from './storage.js';
 
-/** Objects in an S3 bucket. */
+/** About 15 MB. A listing fills this, so that reading or locking what it found takes one request each. */
+const VERSIONS_KEPT = { max: 50_000, ttl: 10 * MINUTE };
+
+/**
+ * Objects in an S3 bucket. Where it keeps versions, the first version of a key is the object:
+ * a lock protects that one, while anyone who may write can put a delete marker or another version over it.
+ */
 export class S3Storage implements Storage {
   readonly location: string;
+  private knownFeatures: Promise<BucketFeatures> | undefined;
+  private readonly versions = new LRUCache<string, string>(VERSIONS_KEPT);
 
   constructor(readonly bucket: Bucket) {
-    this.location = `s3://${bucket.name}/${bucket.prefix}`.slice(0, -1);
+    this.location = bucket.location;
   }
 
   async *list(folder: string): AsyncGenerator<StoredObject> {
+    const { versions } = await this.features();
+    for await (const object of versions ? this.listFirstVersions(folder) : this.listPlainly(folder)) {
+      // Bucket browsers make empty objects to stand for folders.
+      if (object.key !== '' && !object.key.endsWith('/')) yield object;
+    }
+  }
+
+  read(key: string, range?: ByteRange): Promise<Buffer> {
+    return this.withObject(key, async (address) => {
+      const command = new GetObjectCommand({ ...address, Range: range && rangeHeader(range) });
+      const { Body: body } = await this.bucket.client.send(command);
+      return cutToRange(key, await readBody(body as Readable), range);
+    });
+  }
+
+  async create(key: string, data: Uint8Array, { lockedUntil }: CreateOptions = {}): Promise<void> {
+    const creation = await this.creationOf(key, checksumsOf(data), lockedUntil);
+    // The server's own condition overlooks an object that is under a delete marker.
+    this.versions.delete(key);
+    if (await this.versionOf(key)) throw storageErrors.object_exists(key);
+    const command = new PutObjectCommand({ ...creation, Body: data });
+    await explaining(this.bucket, key, () => this.bucket.client.send(command));
+  }
+
+  async extendLock(key: string, until: Date): Promise<void> {
+    const end = (await this.features()).locks && lockEnd(until);
+    await this.withObject(key, async (address) => {
+      if (end) await lockVersion(this.bucket, address, end);
+      else await this.bucket.client.send(new HeadObjectCommand(address));
+    });
+  }
+
+  async remove(key: string): Promise<void> {
+    const { bucket } = this;
+    const address = addressOf(bucket, key);
+    if (!(await this.features()).versions) {
+      await explaining(bucket, key, () => bucket.client.send(new DeleteObjectCommand(address)));
+      return;
+    }
+    // The first version goes last, and stays while any other does: that one would become the object.
+    let history = await historyOf(bucket, key);
+    while (history?.additions.length) {
+      for (const id of history.additions) await removeVersion(bucket, key, id);
+      history = await historyOf(bucket, key);
+    }
+    if (history?.first) await removeVersion(bucket, key, history.first.id);
+    this.versions.delete(key);
+  }
+
+  features(): Promise<BucketFeatures> {
+    return (this.knownFeatures ??= featuresOf(this.bucket).catch((error: unknown) => {
+      this.knownFeatures = undefined;
+      throw error;
+    }));
+  }
+
+  /** The id of the version that is the object. None if it is missing, or if the bucket keeps no versions. */
+  async versionOf(key: string): Promise<string | undefined> {
+    const known = this.versions.get(checkedKey(key));
+    if (known || !(await this.features()).versions) return known;
+    const id = (await historyOf(this.bucket, key))?.first?.id;
+    this.versions.set(key, id);
+    return id;
+  }
+
+  /** A put that stores exactly this content under this lock, and only where there is nothing yet. */
+  async creationOf(key: string, content: Checksums, lockedUntil?: Date): Promise<PutObjectCommandInput> {
+    const end = (await this.features()).locks && lockEnd(lockedUntil);
+    return {
+      ...addressOf(this.bucket, key),
+      ContentLength: content.size,
+      ContentMD5: content.md5.toString('base64'),
+      ChecksumSHA256: content.sha256.toString('base64'),
+      IfNoneMatch: '*',
+      ...(end && { ObjectLockMode: 'COMPLIANCE', ObjectLockRetainUntilDate: end }),
+    };
+  }
+
+  private async withObject<T>(key: string, call: (address: VersionAddress) => Promise<T>): Promise<T> {
+    const wasRemembered = this.versions.has(key);
+    const VersionId = await this.versionOf(key);
+    if (!VersionId && (await this.features()).versions) throw storageErrors.object_missing(key);
+    try {
+      return await explaining(this.bucket, key, () => call({ ...addressOf(this.bucket, key), VersionId }));
+    } catch (error) {
+      if (!hasCode(error, 'object_missing')) throw error;
+      this.versions.delete(key);
+      // Another process may have removed the object and stored it anew.
+      if (wasRemembered) return this.withObject(key, call);
+      throw error;
+    }
+  }
+
+  private async *listFirstVersions(folder: string): AsyncGenerator<StoredObject> {
+    for await (const { key, first } of listHistories(this.bucket, folder)) {
+      if (!first) continue;
+      this.versions.set(key, first.id);
+      yield { key, size: first.size };
+    }
+  }
+
+  private async *listPlainly(folder: string): AsyncGenerator<StoredObject> {
     const { client, name, prefix } = this.bucket;
     let next: string | undefined;
     do {
@@ -32,65 +147,10 @@ export class S3Storage implements Storage {
         Prefix: prefix + folder,
         ContinuationToken: next,
       });
-      const page = await this.explaining(folder, () => client.send(command));
-      for (const { Key: key, Size: size = 0 } of page.Contents ?? []) {
-        // Bucket browsers make empty objects to stand for folders.
-        if (key && !key.endsWith('/')) yield { key: key.slice(prefix.length), size };
-      }
+      const page = await explaining(this.bucket, folder, () => client.send(command));
+      for (const { Key = '', Size = 0 } of page.Contents ?? [])
+        yield { key: Key.slice(prefix.length), size: Size };
       next = page.NextContinuationToken;
     } while (next);
-  }
-
-  read(key: string, range?: ByteRange): Promise<Buffer> {
-    return this.explaining(key, async () => {
-      const command = new GetObjectCommand({ ...this.addressOf(key), Range: range && rangeHeader(range) });
-      const { Body: body } = await this.bucket.client.send(command);
-      return cutToRange(key, await readBody(body as Readable), range);
-    });
-  }
-
-  create(key: string, data: Uint8Array): Promise<void> {
-    return this.explaining(key, async () => {
-      const input = { ...this.creationOf(key, checksumsOf(data)), Body: data };
-      await this.bucket.client.send(new PutObjectCommand(input));
-    });
-  }
-
-  remove(key: string): Promise<void> {
-    return this.explaining(key, async () => {
-      await this.bucket.client.send(new DeleteObjectCommand(this.addressOf(key)));
-    });
-  }
-
-  addressOf(key: string): { Bucket: string; Key: string } {
-    return { Bucket: this.bucket.name, Key: this.bucket.prefix + checkedKey(key) };
-  }
-
-  /** A put that stores exactly this content, and only where there is nothing yet. */
-  creationOf(key: string, { size, sha256, md5 }: Checksums): PutObjectCommandInput {
-    return {
-      ...this.addressOf(key),
-      ContentLength: size,
-      ContentMD5: md5.toString('base64'),
-      ChecksumSHA256: sha256.toString('base64'),
-      IfNoneMatch: '*',
-    };
-  }
-
-  /** Runs a call to the SDK, and gives its failure one of the storage codes. */
-  async explaining<T>(key: string, call: () => Promise<T>): Promise<T> {
-    try {
-      return await call();
-    } catch (error) {
-      if (error instanceof BkpError) throw error;
-      if (error instanceof S3ServiceException) {
-        const status = error.$metadata.httpStatusCode ?? 500;
-        throw explainRefusal(this.location, key, { status, code: error.name, message: error.message });
-      }
-      if (error instanceof Error && error.name === 'CredentialsProviderError') {
-        throw storageErrors.storage_credentials_missing(this.location);
-      }
-      throw storageErrors.storage_unavailable(this.location, messageOf(error));
-    }
   }
 }

@@ -9,9 +9,14 @@ export interface ByteRange {
   length: number;
 }
 
+export interface CreateOptions {
+  /** Until then nobody can delete the object, whatever their credentials. */
+  lockedUntil?: Date;
+}
+
 /**
  * Write-once objects under keys. Back ends make one attempt per call; retrying is a wrapper's job.
- * Failures use the codes in `storageErrors`.
+ * Failures use the codes in `storageErrors`. Only a bucket with object lock has locks; elsewhere they do nothing.
  */
 export interface Storage {
   /** Where this is, for messages. Holds no secret. */
@@ -21,7 +26,9 @@ export interface Storage {
   /** The object, or a range of it. A range that passes the object's end fails with `object_truncated`. */
   read(key: string, range?: ByteRange): Promise<Buffer>;
   /** Stores an object whole or not at all, durably, and never over another (`object_exists`). */
-  create(key: string, data: Uint8Array): Promise<void>;
-  /** Removing what is not there succeeds. */
+  create(key: string, data: Uint8Array, options?: CreateOptions): Promise<void>;
+  /** Keeps the object locked until at least `until`. A lock is never shortened. */
+  extendLock(key: string, until: Date): Promise<void>;
+  /** Removing what is not there succeeds. What is still locked fails with `object_locked`. */
   remove(key: string): Promise<void>;
 }

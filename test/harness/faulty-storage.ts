@@ -17,7 +17,8 @@ export function withHooks(repository: Repository, hooks: Hooks): Repository {
       list: (folder) => storage.list(folder),
       remove: (key) => storage.remove(key),
       read: async (key, range) => (await hooks.read?.(key, range), storage.read(key, range)),
-      create: async (key, data) => (await hooks.create?.(key), storage.create(key, data)),
+      create: async (key, data, lock) => (await hooks.create?.(key), storage.create(key, data, lock)),
+      extendLock: (key, until) => storage.extendLock(key, until),
     },
   };
 }

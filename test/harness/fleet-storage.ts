@@ -48,7 +48,9 @@ export async function fleetStorageAt(url: string, clock = systemClock) {
     list: (folder) => fleet.storage.list(folder),
     remove: (key) => fleet.storage.remove(key),
     read: async (key, range) => client.get(key, await fleet.signGet(key), range),
-    create: async (key, data) => client.put(key, await fleet.signPut(key, checksumsOf(data)), data),
+    create: async (key, data, lock) =>
+      client.put(key, await fleet.signPut(key, checksumsOf(data), lock?.lockedUntil), data),
+    extendLock: (key, until) => fleet.storage.extendLock(key, until),
   };
   return { fleet, client, signed };
 }

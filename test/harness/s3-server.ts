@@ -18,7 +18,7 @@ interface S3Program {
   folder: string;
 }
 
-/** Runs an S3 server until `stop`, with one empty bucket. `client` has the server's own credentials. */
+/** Runs an S3 server until `stop`, with two empty buckets, one under object lock. `client` has the server's own credentials. */
 export async function startS3Server({ command: [program, ...args], env, address, folder }: S3Program) {
   const server = spawn(program!, args, {
     stdio: 'ignore',
@@ -38,12 +38,14 @@ export async function startS3Server({ command: [program, ...args], env, address,
   try {
     const makeBucket = () => client.send(new CreateBucketCommand({ Bucket: 'backups' }));
     await vi.waitFor(makeBucket, { timeout: 90_000, interval: 200 });
+    await client.send(new CreateBucketCommand({ Bucket: 'locked', ObjectLockEnabledForBucket: true }));
   } catch (error) {
     await stop();
     throw error;
   }
   return {
     url: 's3://backups',
+    lockedUrl: 's3://locked',
     env: {
       AWS_ENDPOINT_URL: endpoint,
       AWS_ACCESS_KEY_ID: credentials.accessKeyId,

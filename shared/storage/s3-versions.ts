@@ -1,0 +1,104 @@
+import {
+  DeleteObjectCommand,
+  ListObjectVersionsCommand,
+  type ListObjectVersionsOutput,
+  type ObjectVersion,
+} from '@aws-sdk/client-s3';
+import { retry, type RetryOptions } from '../retry.js';
+import { storageErrors } from './errors.js';
+import { explaining, statusOf, type Bucket } from './s3-client.js';
+import { lockOf } from './s3-locks.js';
+
+/** A key can be given any number of versions. Those past this many are counted, not named. */
+const MAX_NAMED = 1000;
+
+export interface Version {
+  id: string;
+  size: number;
+  etag: string | undefined;
+}
+
+/** All that a bucket holds under one key. */
+export interface History {
+  key: string;
+  /** The oldest version. Absent where there are only delete markers. */
+  first?: Version;
+  /** What a client that ignores versions sees. Absent under a delete marker. */
+  current?: Version;
+  markers: number;
+  laterVersions: number;
+  laterBytes: number;
+  /** The ids of the markers and the later versions, up to a limit. */
+  additions: string[];
+}
+
+/** The history of each key that starts with `start`. Holds one page at a time, and repeats one if `patience` allows. */
+export async function* listHistories(
+  bucket: Bucket,
+  start: string,
+  patience?: RetryOptions,
+): AsyncGenerator<History> {
+  const open = new Map<string, History>();
+  const historyAt = (fullKey = ''): History => {
+    const key = fullKey.slice(bucket.prefix.length);
+    const history = open.get(key) ?? { key, markers: 0, laterVersions: 0, laterBytes: 0, additions: [] };
+    open.set(key, history);
+    return history;
+  };
+
+  let position = {};
+  for (let more = true; more;) {
+    const input = { Bucket: bucket.name, Prefix: bucket.prefix + start, ...position };
+    const ask = (): Promise<ListObjectVersionsOutput> =>
+      explaining(bucket, start, () => bucket.client.send(new ListObjectVersionsCommand(input)));
+    const page = await (patience ? retry(ask, patience) : ask());
+    const { Versions: versions = [], DeleteMarkers: markers = [] } = page;
+    for (const version of versions) addOlder(historyAt(version.Key), version);
+    for (const { Key, VersionId = 'null' } of markers) {
+      const history = historyAt(Key);
+      history.markers++;
+      if (history.additions.length < MAX_NAMED) history.additions.push(VersionId);
+    }
+
+    more = page.IsTruncated ?? false;
+    position = { KeyMarker: page.NextKeyMarker, VersionIdMarker: page.NextVersionIdMarker };
+    const mayGoOn = more ? [versions.at(-1)?.Key, markers.at(-1)?.Key] : [];
+    for (const [key, history] of open) {
+      if (mayGoOn.includes(bucket.prefix + key)) continue;
+      open.delete(key);
+      yield history;
+    }
+  }
+}
+
+/** A key's versions are listed newest first. */
+function addOlder(history: History, listed: ObjectVersion): void {
+  const newer = history.first;
+  if (newer) {
+    history.laterVersions++;
+    history.laterBytes += newer.size;
+    if (history.additions.length < MAX_NAMED) history.additions.push(newer.id);
+  }
+  history.first = { id: listed.VersionId ?? 'null', size: listed.Size ?? 0, etag: listed.ETag };
+  if (listed.IsLatest) history.current = history.first;
+}
+
+export async function historyOf(bucket: Bucket, key: string): Promise<History | undefined> {
+  for await (const history of listHistories(bucket, key)) if (history.key === key) return history;
+  return undefined;
+}
+
+/** Deletes one version, or one delete marker, for good. */
+export function removeVersion(bucket: Bucket, key: string, id: string): Promise<void> {
+  return explaining(bucket, key, async () => {
+    const version = { Bucket: bucket.name, Key: bucket.prefix + key, VersionId: id };
+    try {
+      await bucket.client.send(new DeleteObjectCommand(version));
+    } catch (error) {
+      // Servers refuse a locked version with the same statuses as a missing permission.
+      if (![400, 403].includes(statusOf(error))) throw error;
+      const lock = await lockOf(bucket, version).catch(() => undefined);
+      throw lock?.until || lock?.onHold ? storageErrors.object_locked(key) : error;
+    }
+  });
+}
