@@ -28,12 +28,21 @@ const byKind = {
     {
       permission_missing: (permission: string) => `This token lacks the permission ${permission}.`,
       platform_only: () => 'This concerns the whole platform, and the token is confined to one customer.',
+      token_too_strong: (role: string) => `This token cannot make one with the stronger role ${role}.`,
+      token_outlives_maker: (latest: string) =>
+        `This token expires at ${latest}, and cannot make one that lasts longer.`,
+      token_chain_too_long: (most: number) =>
+        `This token ends a chain of ${most}, each made with the one before. Make the next with an earlier one.`,
       repository_forbidden: () =>
         "A device may read another's repository only while it runs a restore from that device.",
       packs_only: () => 'An agent may write packs only, each at data/xx/ and its SHA-256.',
       backup_lease_required: () => "Only a backup job's lease allows writing.",
     },
     permanent,
+  ),
+  throttled: catalogue(
+    { too_many_attempts: () => 'This token is not valid, and too many like it have come from this address.' },
+    transient,
   ),
   absent: catalogue({ not_found: (thing: string) => `There is no such ${thing}.` }, permanent),
   duplicate: catalogue(
@@ -79,6 +88,8 @@ const startUp = catalogue(
   {
     settings_invalid: (problem: string) => `The settings are not valid: ${problem}`,
     secret_unreadable: (path: string, cause: string) => `${path} cannot be used: ${cause}.`,
+    admin_token_short: (least: number) =>
+      `Off loopback, the admin token must have at least ${least} characters. Make one with: openssl rand -hex 32`,
     master_key_short: (least: number) =>
       `The master key must have at least ${least} characters. Make one with: openssl rand -hex 32`,
     master_key_missing: (where: string, path: string) =>
@@ -110,6 +121,7 @@ export const errors = {
   ...byKind.invalid,
   ...byKind.unauthenticated,
   ...byKind.forbidden,
+  ...byKind.throttled,
   ...byKind.absent,
   ...byKind.duplicate,
   ...byKind.conflict,

@@ -16,6 +16,11 @@ export const SWEEP_INTERVAL = SECOND;
 /** A commit renews its lease by itself, so it needs a limit of its own. */
 export const COMMIT_LIMIT = 2 * HOUR;
 
+export const TOKEN_LIFETIME = 365 * DAY;
+/** The wrong tokens that one address may send in a window. */
+export const MAX_FAILED_ATTEMPTS = 20;
+export const FAILED_ATTEMPTS_WINDOW = 60 * SECOND;
+
 export const ENROLLMENT_LIFETIME = DAY;
 export const AGENT_CERTIFICATE_LIFETIME = 365 * DAY;
 export const AUTHORITY_LIFETIME = 30 * 365 * DAY;

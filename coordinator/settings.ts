@@ -97,8 +97,16 @@ export function readSettings(environment: NodeJS.ProcessEnv): Settings {
 
 function bindHostFor(publicHost: string): string {
   if (publicHost === 'localhost') return '127.0.0.1';
-  if (publicHost === '::1' || (isIP(publicHost) === 4 && publicHost.startsWith('127.'))) return publicHost;
+  if (isLoopback(publicHost)) return publicHost;
   return isIP(publicHost) === 6 ? '::' : '0.0.0.0';
+}
+
+export function isLoopback(name: string): boolean {
+  return name === 'localhost' || name === '::1' || (isIP(name) === 4 && name.startsWith('127.'));
+}
+
+export function adminTokenPath(stateDir: string): string {
+  return join(stateDir, 'admin.token');
 }
 
 export function hostAndPort(name: string, portNumber: number): string {

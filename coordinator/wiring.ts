@@ -3,7 +3,7 @@ import { SECOND, type Clock } from '../shared/clock.js';
 import { messageOf } from '../shared/coded-error.js';
 import type { Logger } from '../shared/log.js';
 import { openStorage } from '../shared/storage/open.js';
-import { loadAdminToken } from './access/admin-token.js';
+import { openAuthenticator } from './access/authenticate.js';
 import { openAuthority } from './access/authority.js';
 import { startApi } from './api/server.js';
 import type { Context } from './context.js';
@@ -47,7 +47,7 @@ export async function startCoordinator(settings: Settings, surroundings: Surroun
   every(SWEEP_INTERVAL, 'Ending lapsed leases', leaseReaper(services));
   every(5 * SECOND, 'Finishing commits', () => commits.finishAbandoned());
 
-  await startApi(services, settings.http, await loadAdminToken(settings, log), teardown);
+  await startApi(services, settings.http, await openAuthenticator(services, settings), teardown);
   const api = `http://${hostAndPort(settings.http.host, settings.http.port)}`;
   log.info({ api, agents: services.agentAddress, state_dir: settings.stateDir }, 'The coordinator is ready');
 }

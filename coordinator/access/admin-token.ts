@@ -1,25 +1,29 @@
 import { timingSafeEqual } from 'node:crypto';
-import { join } from 'node:path';
 import type { Logger } from '../../shared/log.js';
+import { errors } from '../errors.js';
 import { sha256Hex } from '../keys/digest.js';
 import { createSecretFile, readSecretFile } from '../keys/secret-file.js';
-import type { Settings } from '../settings.js';
-import type { Authenticator, Principal } from './principal.js';
+import { adminTokenPath, isLoopback, type Settings } from '../settings.js';
+import type { Principal } from './principal.js';
 
 const ADMIN: Principal = { id: 'admin', name: 'The admin token', role: 'admin', scope: {}, expiresAt: null };
-const ADVISED_LENGTH = 20;
+const SAFE_LENGTH = 20;
 
-/** Accepts the admin token: the one that is set, else the one in the state folder, made if need be. */
+/** Recognises the admin token: the one that is set, else the one in the state folder, made if need be. */
 export async function loadAdminToken(
-  { adminToken, stateDir }: Pick<Settings, 'adminToken' | 'stateDir'>,
+  { adminToken, stateDir, http }: Pick<Settings, 'adminToken' | 'stateDir' | 'http'>,
   log: Logger,
-): Promise<Authenticator> {
-  const path = join(stateDir, 'admin.token');
+): Promise<(offered: string) => Principal | undefined> {
+  const path = adminTokenPath(stateDir);
   const token = adminToken ?? (await readSecretFile(path)) ?? (await createSecretFile(path));
   if (adminToken === undefined) log.info({ path }, 'The admin token is in this file');
-  if (token.length < ADVISED_LENGTH) log.warn('The admin token is short enough to be guessed');
+  if (token.length < SAFE_LENGTH) {
+    // A valid token is never turned away, so only its length stands between a stranger and a lucky guess.
+    if (!isLoopback(http.host)) throw errors.admin_token_short(SAFE_LENGTH);
+    log.warn('The admin token is short enough to be guessed');
+  }
 
   const digestOf = (text: string): Buffer => Buffer.from(sha256Hex(text));
   const expected = digestOf(token);
-  return (offered) => Promise.resolve(timingSafeEqual(digestOf(offered), expected) ? ADMIN : undefined);
+  return (offered) => (timingSafeEqual(digestOf(offered), expected) ? ADMIN : undefined);
 }

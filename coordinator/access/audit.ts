@@ -23,7 +23,9 @@ export interface AuditEntry {
 }
 
 type Act = Pick<AuditEntry, 'address' | 'action' | 'summary' | 'tenant_id' | 'target'> & { details: object };
-type Outcome = Partial<Pick<AuditEntry, 'status' | 'error_code' | 'tenant_id' | 'target'>>;
+type Outcome = Partial<Pick<AuditEntry, 'status' | 'error_code' | 'tenant_id' | 'target'>> & {
+  details?: object;
+};
 
 /** Call this before the act, so that nothing happens which the log could not record. */
 export async function openAuditEntry(
@@ -45,8 +47,13 @@ export async function openAuditEntry(
 }
 
 /** Never fails: the act has happened, and its caller must hear how it went. */
-export async function closeAuditEntry({ db, log }: Context, id: string, outcome: Outcome): Promise<void> {
-  await db.audit.updateOne({ _id: id }, { $set: outcome }).catch((error: unknown) => {
+export async function closeAuditEntry(
+  { db, log }: Context,
+  id: string,
+  { details, ...outcome }: Outcome,
+): Promise<void> {
+  const fuller = details && { details_json: JSON.stringify(withoutSecrets(details)) };
+  await db.audit.updateOne({ _id: id }, { $set: { ...outcome, ...fuller } }).catch((error: unknown) => {
     log.error({ err: error, entry: id, ...outcome }, 'An outcome could not be added to the audit log');
   });
 }

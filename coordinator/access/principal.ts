@@ -35,8 +35,8 @@ export interface Principal {
   expiresAt: Date | null;
 }
 
-/** Finds who holds a bearer token, if anyone does. */
-export type Authenticator = (token: string) => Promise<Principal | undefined>;
+/** Finds who holds a bearer token that came from a network address, or refuses it. */
+export type Authenticator = (token: string, address: string) => Promise<Principal>;
 
 export function may({ role }: Principal, permission: Permission): boolean {
   return PERMISSIONS_OF[role].includes(permission);

@@ -27,13 +27,14 @@ export async function handleAudited(
   const subject = route.path.split('/')[2] ?? '';
   const target = ID_PATTERN.test(id) ? id : null;
   const tenant = route.reach === 'tenant' ? scope.tenant_id : undefined;
+  const details = { params, query, body };
   const entry = await openAuditEntry(services, principal, {
     address,
     action: `${route.method} ${route.path}`,
     summary: route.summary,
     tenant_id: tenant ?? (await ownerOf(services.db, subject, target)),
     target,
-    details: { params, query, body },
+    details,
   });
 
   try {
@@ -42,11 +43,18 @@ export async function handleAudited(
     const made =
       target === null ? record.safeParse(result instanceof Reply ? result.body : result).data : null;
     const tenant_id = entry.tenant_id ?? (await ownerOf(services.db, subject, made?.id ?? null));
-    await closeAuditEntry(services, entry._id, { status, tenant_id, target: made?.id ?? target });
+    await closeAuditEntry(services, entry._id, {
+      status,
+      tenant_id,
+      target: made?.id ?? target,
+      details: { ...details, result: result instanceof Reply ? undefined : route.auditDetails?.(result) },
+    });
     return result;
   } catch (error) {
     const { status, error: failure } = describeFailure(error);
-    await closeAuditEntry(services, entry._id, { status, error_code: failure.code });
+    // A refused request from the platform's side may have mixed up two customers, so neither gets to read it.
+    const tenant_id = status < 500 ? (principal.scope.tenant_id ?? null) : entry.tenant_id;
+    await closeAuditEntry(services, entry._id, { status, tenant_id, error_code: failure.code });
     throw error;
   }
 }

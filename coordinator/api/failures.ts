@@ -1,4 +1,5 @@
 import { hasZodFastifySchemaValidationErrors } from 'fastify-type-provider-zod';
+import { z } from 'zod';
 import { hasCode, messageOf, type BkpError } from '../../shared/coded-error.js';
 import { explainable } from '../database/failures.js';
 import { describeIssues } from '../../shared/schema-issues.js';
@@ -10,6 +11,7 @@ const STATUS_OF: Record<ErrorKind, number> = {
   invalid: 400,
   unauthenticated: 401,
   forbidden: 403,
+  throttled: 429,
   absent: 404,
   duplicate: 409,
   conflict: 409,
@@ -17,10 +19,9 @@ const STATUS_OF: Record<ErrorKind, number> = {
   unavailable: 503,
 };
 
-export interface ErrorReply {
-  status: number;
-  error: { code: string; message: string };
-}
+export const errorBody = z.object({ error: z.object({ code: z.string(), message: z.string() }) });
+
+export type ErrorReply = z.infer<typeof errorBody> & { status: number };
 
 export function describeFailure(error: unknown, bodyLimit = MAX_BODY_BYTES): ErrorReply {
   const known = explainable(error) ?? badRequest(error, bodyLimit);

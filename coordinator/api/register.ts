@@ -70,8 +70,8 @@ async function authorize(
   authenticate: Authenticator,
 ): Promise<Principal> {
   const token = /^Bearer +(\S+)$/i.exec(request.headers.authorization ?? '')?.[1];
-  const principal = token === undefined ? undefined : await authenticate(token);
-  if (!principal) throw errors.unauthorized();
+  if (token === undefined) throw errors.unauthorized();
+  const principal = await authenticate(token, request.ip);
   requirePermission(principal, route.permission);
   if (route.reach === 'platform' && principal.scope.tenant_id !== undefined) throw errors.platform_only();
   return principal;

@@ -46,6 +46,8 @@ export interface Route<Query = unknown, Body = unknown, Result = unknown> {
   produces?: string[];
   /** The statuses that the handler may choose instead, by returning a `Reply`. */
   otherResults?: Partial<Record<Reply['status'], z.ZodType>>;
+  /** What the audit log should keep of a result, where the request alone does not say what was done. */
+  auditDetails?(result: NoInfer<Result>): object;
   handle(services: Services, request: RouteRequest<Query, Body>): Promise<NoInfer<Result> | Reply>;
 }
 

@@ -4,20 +4,26 @@ import { MINUTE, SECOND } from '../../shared/clock.js';
 import { messageOf } from '../../shared/coded-error.js';
 import type { Authenticator } from '../access/principal.js';
 import { errors } from '../errors.js';
+import { FAILED_ATTEMPTS_WINDOW } from '../margins.js';
 import type { Services } from '../services.js';
 import type { Settings } from '../settings.js';
 import type { Teardown } from '../teardown.js';
 import { MAX_BODY_BYTES, describeFailure } from './failures.js';
+import { openApiDocument } from './openapi.js';
 import { register } from './register.js';
 import type { Route } from './route.js';
 import { agentRoutes } from './routes/agents.js';
+import { auditRoutes } from './routes/audit.js';
 import { deviceRoutes } from './routes/devices.js';
 import { jobRoutes } from './routes/jobs.js';
 import { pluginRoutes } from './routes/plugins.js';
 import { snapshotRoutes } from './routes/snapshots.js';
 import { tenantRoutes } from './routes/tenants.js';
+import { tokenRoutes } from './routes/tokens.js';
 
 export const ROUTES: Route[] = [
+  ...tokenRoutes,
+  ...auditRoutes,
   ...tenantRoutes,
   ...deviceRoutes,
   ...agentRoutes,
@@ -37,6 +43,7 @@ export async function startApi(
     const { status, ...body } = describeFailure(error, request.routeOptions.bodyLimit);
     if (status >= 500) services.log.error({ err: error }, 'A request failed');
     if (status === 401) void reply.header('www-authenticate', 'Bearer');
+    if (status === 429) void reply.header('retry-after', FAILED_ATTEMPTS_WINDOW / SECOND);
     void reply.code(status).type('application/json').removeHeader('content-disposition').send(body);
   };
   const app = fastify({
@@ -59,6 +66,8 @@ export async function startApi(
     });
     return { status: 'ok' };
   });
+  let document: object | undefined;
+  app.get('/api/openapi.json', () => (document ??= openApiDocument(ROUTES)));
   for (const route of ROUTES) register(app, route, services, authenticate);
 
   teardown.add(() => app.close());

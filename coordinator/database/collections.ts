@@ -1,6 +1,7 @@
 import type { Collection, Db } from 'mongodb';
 import type { AuditEntry } from '../access/audit.js';
 import type { Enrollment } from '../access/enrollment.js';
+import type { Token } from '../access/tokens.js';
 import type { Agent } from '../fleet/agents.js';
 import type { Device } from '../fleet/devices.js';
 import type { Tenant } from '../fleet/tenants.js';
@@ -21,6 +22,7 @@ export interface Singleton {
 
 export interface Collections {
   singletons: Collection<Singleton>;
+  tokens: Collection<Token>;
   audit: Collection<AuditEntry>;
   tenants: Collection<Tenant>;
   devices: Collection<Device>;
@@ -33,6 +35,7 @@ export interface Collections {
 export function collectionsOf(database: Db): Collections {
   return {
     singletons: database.collection('singletons'),
+    tokens: database.collection('tokens'),
     audit: database.collection('audit'),
     tenants: database.collection('tenants'),
     devices: database.collection('devices'),

@@ -22,6 +22,11 @@ export async function migrate(db: Collections): Promise<void> {
 
 function createFirstIndexes(db: Collections): Promise<unknown> {
   return Promise.all([
+    db.tokens.createIndexes([
+      { key: { hash: 1 }, unique: true },
+      { key: { ancestors: 1 } },
+      { key: { tenant_id: 1, _id: 1 } },
+    ]),
     db.audit.createIndexes([
       { key: { tenant_id: 1, _id: 1 } },
       { key: { target: 1, _id: 1 } },

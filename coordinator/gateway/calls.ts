@@ -20,6 +20,7 @@ const STATUS_OF: Record<ErrorKind, status> = {
   invalid: status.INVALID_ARGUMENT,
   unauthenticated: status.UNAUTHENTICATED,
   forbidden: status.PERMISSION_DENIED,
+  throttled: status.RESOURCE_EXHAUSTED,
   absent: status.NOT_FOUND,
   duplicate: status.ALREADY_EXISTS,
   conflict: status.FAILED_PRECONDITION,

@@ -37,17 +37,23 @@ export class CoordinatorApi {
     readonly token: string,
   ) {}
 
-  async request<Body = ApiError>(method: string, path: string, body?: unknown): Promise<ApiReply<Body>> {
-    const response = await fetch(this.url + path, {
+  /** Bytes are sent as they are, as CSV, and any other body as JSON. */
+  fetch(method: string, path: string, body?: unknown) {
+    const isBytes = body instanceof Uint8Array;
+    return fetch(this.url + path, {
       method,
       headers: {
         authorization: `Bearer ${this.token}`,
         // A kept-alive connection would outlive a coordinator that a test kills.
         connection: 'close',
-        ...(body === undefined ? {} : { 'content-type': 'application/json' }),
+        ...(body === undefined ? {} : { 'content-type': isBytes ? 'text/csv' : 'application/json' }),
       },
-      body: body === undefined ? undefined : JSON.stringify(body),
+      body: isBytes ? new Uint8Array(body) : JSON.stringify(body),
     });
+  }
+
+  async request<Body = ApiError>(method: string, path: string, body?: unknown): Promise<ApiReply<Body>> {
+    const response = await this.fetch(method, path, body);
     const text = await response.text();
     return { status: response.status, body: (text ? JSON.parse(text) : undefined) as Body };
   }

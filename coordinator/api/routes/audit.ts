@@ -1,0 +1,55 @@
+import { z } from 'zod';
+import type { AuditEntry } from '../../access/audit.js';
+import { ROLES } from '../../access/principal.js';
+import { findPage, mapPage } from '../../database/paging.js';
+import { pageOf, pageQuery, route, timeField } from '../route.js';
+
+const entryView = z.object({
+  id: z.string(),
+  time: timeField,
+  actor: z.object({ id: z.string(), name: z.string(), role: z.enum(ROLES) }),
+  address: z.string(),
+  action: z.string(),
+  summary: z.string(),
+  tenant: z.string().nullable(),
+  target: z.string().nullable(),
+  details: z.record(z.string(), z.unknown()),
+  status: z.int().nullable(),
+  error_code: z.string().nullable(),
+});
+
+function viewOf({ _id, time, tenant_id, details_json, ...rest }: AuditEntry): z.infer<typeof entryView> {
+  const details = JSON.parse(details_json) as Record<string, unknown>;
+  return { ...rest, id: _id, time: time.toISOString(), tenant: tenant_id, details };
+}
+
+const moment = z.union([z.iso.datetime({ offset: true }), z.iso.date()], 'must be an ISO 8601 date or time');
+
+export const auditRoutes = [
+  route({
+    method: 'GET',
+    path: '/api/audit',
+    summary: 'Read the audit log, newest first',
+    permission: 'audit:read',
+    reach: 'tenant',
+    query: pageQuery.extend({
+      actor: z.string().optional().describe("A token's id"),
+      action: z.string().optional().describe('Such as "POST /api/devices/:id/restore"'),
+      target: z.string().optional().describe('The id of what was acted on'),
+      since: moment.optional(),
+      before: moment.optional(),
+    }),
+    result: pageOf(entryView),
+    async handle({ db }, { scope, query: { actor, action, target, since, before, ...page } }) {
+      const time = { ...(since && { $gte: new Date(since) }), ...(before && { $lt: new Date(before) }) };
+      const filter = {
+        ...scope,
+        ...(actor !== undefined && { 'actor.id': actor }),
+        ...(action !== undefined && { action }),
+        ...(target !== undefined && { target }),
+        ...((since ?? before) && { time }),
+      };
+      return mapPage(await findPage(db.audit, filter, page, 'newest first'), viewOf);
+    },
+  }),
+];

@@ -1,0 +1,63 @@
+/**
+ * What the isolation test knows about the API's fields. When it fails for a new route, add to this file:
+ * a record to `furnish`, a field that names a record to `REFERENCES`, and any other text field to `PLAIN`.
+ */
+import { randomUUID } from 'node:crypto';
+import { CoordinatorApi } from '../harness/coordinator-api.js';
+import type { Rig } from '../harness/coordinator-rig.js';
+import { until } from '../harness/processes.js';
+
+export type Customer = Awaited<ReturnType<typeof furnish>>;
+export type Records = Customer['records'];
+
+/** A customer with one of everything. A key that is a path's subject, as in `/api/devices`, fills its `{id}`. */
+export async function furnish(rig: Rig) {
+  const name = randomUUID();
+  const tenant = (await rig.api.post('/api/tenants', { name })).id;
+  const { agent, link, snapshotId } = await rig.backedUpAgent({ tenant });
+  link.close();
+  const device = `/api/devices/${agent.deviceId}`;
+  await rig.api.call('PATCH', device, { name });
+  const token = await rig.api.post<{ id: string; token: string }>('/api/tokens', {
+    name,
+    role: 'admin',
+    tenant,
+  });
+  const records = {
+    name,
+    tenants: tenant,
+    devices: agent.deviceId,
+    agents: agent.agentId,
+    snapshots: snapshotId,
+    tokens: token.id,
+    // A restore waits for its own agent, and so stays pending whatever becomes of backups.
+    jobs: (await rig.api.post(`${device}/restore`, { snapshot: snapshotId })).id,
+  };
+  const settled = () => until(async () => !(await rig.api.get<{ online: boolean }>(device)).online);
+  return { records, admin: new CoordinatorApi(rig.api.url, token.token), settled };
+}
+
+/** Fields that name a record, wherever they appear. */
+export const REFERENCES: Record<string, keyof Records> = {
+  name: 'name',
+  tenant: 'tenants',
+  device_id: 'devices',
+  to_device: 'devices',
+  snapshot: 'snapshots',
+  actor: 'tokens',
+  'query.target': 'devices',
+  cursor: 'devices',
+};
+
+/** Fields that name no record, nor does anything in them, each with a value for where it is required. */
+export const PLAIN: Record<string, unknown> = {
+  action: 'POST /api/tenants',
+  include: '*',
+  schedule: '0 2 * * *',
+  sources: [],
+  target: '/restored',
+  timezone: 'Europe/Paris',
+};
+
+/** Fields that a route needs although its schema cannot say so. */
+export const ALSO_NEEDED: Record<string, string[]> = {};
