@@ -10,6 +10,11 @@ const byKind = {
       invalid_request: (problem: string) => `The request is not valid: ${problem}`,
       tenant_required: () => 'Say which customer this is for, with ?tenant= and its id.',
       schedule_invalid: (reason: string) => `The schedule is not valid: ${reason}.`,
+      import_unreadable: (cause: string) => `Nothing was imported: ${cause}.`,
+      import_too_large: (most: number) => `Nothing was imported: a file may hold at most ${most} devices.`,
+      import_garbled: (line: number, encoding: string) =>
+        `Nothing was imported: line ${line} is not ${encoding} text. Save the file as "CSV UTF-8", ` +
+        'or name its encoding, such as windows-1252, with ?encoding= or --encoding.',
       public_key_invalid: () => 'The public key must be ECDSA P-256, as SubjectPublicKeyInfo in DER.',
     },
     permanent,

@@ -46,3 +46,8 @@ export function may({ role }: Principal, permission: Permission): boolean {
 export function requirePermission(principal: Principal, permission: Permission): void {
   if (!may(principal, permission)) throw errors.permission_missing(permission);
 }
+
+/** For what concerns all customers, or could tell one about another. */
+export function requirePlatform({ scope }: Principal): void {
+  if (scope.tenant_id !== undefined) throw errors.platform_only();
+}

@@ -5,7 +5,7 @@ import { errors } from '../errors.js';
 import { getTenant } from '../fleet/tenants.js';
 import { sha256Hex } from '../keys/digest.js';
 import { TOKEN_LIFETIME } from '../margins.js';
-import { may, PERMISSIONS_OF, type Principal, type Role, type Scope } from './principal.js';
+import { may, PERMISSIONS_OF, requirePlatform, type Principal, type Role, type Scope } from './principal.js';
 
 /** The prefix lets secret scanners, and people, tell what they have found. */
 const PREFIX = 'bkp_';
@@ -44,7 +44,7 @@ export async function mintToken(
   if (!PERMISSIONS_OF[role].every((permission) => may(maker, permission)))
     throw errors.token_too_strong(role);
   if (tenant !== null) await getTenant(context, maker.scope, tenant);
-  else if (maker.scope.tenant_id !== undefined) throw errors.platform_only();
+  else requirePlatform(maker);
 
   const ancestors = [maker.id, ...((await db.tokens.findOne({ _id: maker.id }))?.ancestors ?? [])];
   if (ancestors.length > MAX_ANCESTORS) throw errors.token_chain_too_long(MAX_ANCESTORS);

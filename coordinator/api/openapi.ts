@@ -77,8 +77,8 @@ function parametersOf(route: Route, describe: Describe): object[] {
   ];
 }
 
-function responsesOf({ status = 200, result, produces, otherResults }: Route, describe: Describe): object {
-  const responses = Object.entries({ ...otherResults, [status]: result }).map(([code, schema]) => {
+function responsesOf({ status, result, produces, otherResults }: Route, describe: Describe): object {
+  const responses = Object.entries({ ...otherResults, [status ?? 200]: result }).map(([code, schema]) => {
     const description = STATUS_CODES[code];
     if (code === '204') return [code, { description }] as const;
     const streamed = schema === result && produces && Object.fromEntries(produces.map((type) => [type, {}]));

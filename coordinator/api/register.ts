@@ -1,7 +1,13 @@
 import contentDisposition from 'content-disposition';
 import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
 import { z } from 'zod';
-import { requirePermission, type Authenticator, type Principal, type Scope } from '../access/principal.js';
+import {
+  requirePermission,
+  requirePlatform,
+  type Authenticator,
+  type Principal,
+  type Scope,
+} from '../access/principal.js';
 import { errors } from '../errors.js';
 import { getTenant } from '../fleet/tenants.js';
 import type { Services } from '../services.js';
@@ -73,7 +79,7 @@ async function authorize(
   if (token === undefined) throw errors.unauthorized();
   const principal = await authenticate(token, request.ip);
   requirePermission(principal, route.permission);
-  if (route.reach === 'platform' && principal.scope.tenant_id !== undefined) throw errors.platform_only();
+  if (route.reach === 'platform') requirePlatform(principal);
   return principal;
 }
 

@@ -108,7 +108,7 @@ test('a short admin token is refused where the API would leave loopback', async 
 
 test("a customer's audit log says who changed, restored and disclosed what, and holds no secret", async () => {
   const tenant = await rig.addTenant();
-  const { agent, link, snapshotId } = await rig.backedUpAgent({ tenant });
+  const { agent, snapshotId } = await rig.backedUpAgent({ tenant });
   const device = `/api/devices/${agent.deviceId}`;
   const { id, api } = await mint({ name: 'night shift' });
   const sources = [{ name: 'home', plugin: 'files', config: { paths: ['/hunter2'] } }];
@@ -116,7 +116,6 @@ test("a customer's audit log says who changed, restored and disclosed what, and 
   await api.get(device);
   await api.post(`${device}/restore`, { snapshot: snapshotId });
   const { password } = await api.post<{ password: string }>(`${device}/recovery`);
-  link.close();
 
   const entries = await audit(`actor=${id}`, (await mint({ tenant })).api);
   const common = { actor: { name: 'night shift' }, target: agent.deviceId, tenant, address: '127.0.0.1' };

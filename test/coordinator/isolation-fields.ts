@@ -15,7 +15,7 @@ export async function furnish(rig: Rig) {
   const name = randomUUID();
   const tenant = (await rig.api.post('/api/tenants', { name })).id;
   const { agent, link, snapshotId } = await rig.backedUpAgent({ tenant });
-  link.close();
+  link.drop();
   const device = `/api/devices/${agent.deviceId}`;
   await rig.api.call('PATCH', device, { name });
   const token = await rig.api.post<{ id: string; token: string }>('/api/tokens', {

@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { Validator } from '@seriousme/openapi-schema-validator';
-import { beforeAll, describe, expect, test } from 'vitest';
+import { beforeEach, describe, expect, test } from 'vitest';
 import { openApiDocument } from '../../coordinator/api/openapi.js';
 import { ROUTES } from '../../coordinator/api/server.js';
 import { CoordinatorApi } from '../harness/coordinator-api.js';
@@ -24,7 +24,9 @@ let viewers: CoordinatorApi[];
 /** The ids of the customers that the tests act as, whose records may change. */
 const ourIds: string[] = [];
 
-beforeAll(async () => {
+// Scripted agents can only be made within a test, so the first one to run makes these for all.
+beforeEach(async () => {
+  if (theirs) return;
   [theirs, reader] = [await furnish(rig), await newCustomer()];
   const viewer = async (tenant: string | null) => {
     const { token } = await rig.api.post<{ token: string }>('/api/tokens', {

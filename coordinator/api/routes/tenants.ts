@@ -1,5 +1,6 @@
 import { IANAZone } from 'luxon';
 import { z } from 'zod';
+import { requirePlatform } from '../../access/principal.js';
 import { mapPage } from '../../database/paging.js';
 import { createTenant, getTenant, listTenants, updateTenant, type Tenant } from '../../fleet/tenants.js';
 import { nameField, pageOf, pageQuery, route, timeField } from '../route.js';
@@ -60,7 +61,11 @@ export const tenantRoutes = [
     reach: 'tenant',
     body: z.strictObject({ name: nameField, timezone }).partial(),
     result: tenantView,
-    handle: async (services, { scope, id, body }) =>
-      viewOf(await updateTenant(services, await getTenant(services, scope, id), body)),
+    async handle(services, { principal, scope, id, body }) {
+      const tenant = await getTenant(services, scope, id);
+      // Names are unique across the platform, so trying one would tell whether it is another customer's.
+      if ((body.name ?? tenant.name) !== tenant.name) requirePlatform(principal);
+      return viewOf(await updateTenant(services, tenant, body));
+    },
   }),
 ];
