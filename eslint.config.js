@@ -52,6 +52,12 @@ export default defineConfig(
     String.raw`(?!\.\.\x2f|sdk\x2findex\.js$)`,
     'A built-in source may import only the public SDK.',
   ),
+  // From a built-in's subfolder, one step up is still the built-in itself.
+  forbidImports(
+    'plugins/builtin/*/*/*.ts',
+    String.raw`\.\.\x2f(?!\.\.\x2f|sdk\x2findex\.js$)`,
+    'A built-in source may import only the public SDK.',
+  ),
   forbidImports(
     'agent/**',
     folders('coordinator', 'scripts', 'test'),

@@ -5,6 +5,7 @@ import type { Plugin, PluginFactory } from './sdk/index.js';
 
 const BUILTIN = new Map<string, () => Promise<{ default: PluginFactory }>>([
   ['command', () => import('./builtin/command/index.js')],
+  ['data-folder', () => import('./builtin/data-folder/index.js')],
   ['files', () => import('./builtin/files/index.js')],
 ]);
 

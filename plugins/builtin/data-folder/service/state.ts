@@ -1,0 +1,88 @@
+import { statSync } from 'node:fs';
+import { join } from 'node:path';
+import { messageOf, StateFile, z } from '../../../sdk/index.js';
+import { trigger } from '../archive/manifest.js';
+import { errors } from '../errors.js';
+import { STATE_FILE } from '../names.js';
+import { settingsSchema } from './config.js';
+
+const RESULTS_KEPT = 10;
+const time = z.iso.datetime();
+
+const resultSchema = z.object({
+  ok: z.boolean(),
+  time,
+  trigger,
+  duration_seconds: z.number().nullable(),
+  /** The archive's name in the target, and its size. */
+  file: z.string().nullable(),
+  bytes: z.number().nullable(),
+  /** What went into it. */
+  files: z.number().nullable(),
+  data_bytes: z.number().nullable(),
+  error: z.object({ code: z.string(), message: z.string() }).nullable(),
+  warnings: z.array(z.string()),
+  left_out: z.array(z.object({ path: z.string(), reason: z.string() })),
+  left_out_count: z.number(),
+  /** The old archives that retention deleted. */
+  removed: z.array(z.string()),
+});
+
+export const stateSchema = z.strictObject({
+  version: z.literal(1),
+  /** Absent until an admin changes them, so that the configuration's first values hold until then. */
+  settings: settingsSchema.optional(),
+  next_run_at: time.optional(),
+  /** Since when a daily backup is expected. */
+  scheduled_since: time.optional(),
+  last_success_at: time.optional(),
+  /** Newest first. */
+  results: z.array(resultSchema).default([]),
+  /** Notes that outlive a crash: a run is under way, and the queue's pause is ours to undo. */
+  running: z.object({ time, trigger }).optional(),
+  pause: z.object({ time }).optional(),
+});
+
+export type State = z.infer<typeof stateSchema>;
+export type BackupResult = z.infer<typeof resultSchema>;
+
+/** A run's result while nothing is known but its start. */
+export function blankResult(start: Pick<BackupResult, 'time' | 'trigger'>): BackupResult {
+  const unknown = {
+    duration_seconds: null,
+    file: null,
+    bytes: null,
+    files: null,
+    data_bytes: null,
+    error: null,
+  };
+  return { ok: false, ...start, ...unknown, warnings: [], left_out: [], left_out_count: 0, removed: [] };
+}
+
+/** `backup.json`. It is read for each use, since `run` may work beside `serve`. */
+export class StateStore {
+  private readonly file: StateFile<State>;
+
+  constructor(private readonly data: string) {
+    this.file = new StateFile(join(data, STATE_FILE), stateSchema);
+  }
+
+  read(): State {
+    // Writing would otherwise create a data folder that is missing.
+    try {
+      if (!statSync(this.data).isDirectory()) throw new Error('it is not a folder');
+    } catch (error) {
+      throw errors.data_unusable(this.data, messageOf(error));
+    }
+    return this.file.read() ?? { version: 1, results: [] };
+  }
+
+  update(changes: Partial<State>): void {
+    this.file.write({ ...this.read(), ...changes });
+  }
+
+  record(result: BackupResult): void {
+    const results = [result, ...this.read().results].slice(0, RESULTS_KEPT);
+    this.update({ results, running: undefined, ...(result.ok && { last_success_at: result.time }) });
+  }
+}
