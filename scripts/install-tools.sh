@@ -3,22 +3,32 @@
 set -eu
 cd "$(dirname "$0")/.."
 
-missing=
-for program in mongod minio weed restic getfattr setfattr time; do
-  [ -x ".tools/bin/$program" ] || missing="$missing $program"
-done
-[ -n "$missing" ] || exit 0
+from_conda='mongod minio weed restic getfattr setfattr time docker-compose'
+# Each is in the Debian package of the same name.
+from_debian='chromium pigz'
 
-if command -v micromamba >/dev/null; then
+lacking() {
+  for program in "$@"; do [ -x ".tools/bin/$program" ] || echo "$program"; done
+}
+
+if [ -n "$(lacking $from_conda)" ] && command -v micromamba >/dev/null; then
   micromamba create --yes --quiet --prefix "$PWD/.tools" --override-channels --channel conda-forge \
-    'mongodb=8.0' minio-server 'seaweedfs=4.18' 'restic=0.18' attr time
-  exit 0
+    'mongodb=8.0' minio-server 'seaweedfs=4.18' 'restic=0.18' attr time docker-compose
+fi
+
+packages=$(for program in $(lacking $from_debian); do command -v "$program" >/dev/null || echo "$program"; done)
+if [ -n "$packages" ] && [ "$(id -u)" = 0 ] && command -v apt-get >/dev/null; then
+  apt-get update -qq
+  DEBIAN_FRONTEND=noninteractive apt-get install -qq --yes --no-install-recommends $packages >/dev/null
 fi
 
 mkdir -p .tools/bin
-for program in $missing; do
+for program in $(lacking $from_conda $from_debian); do
   if ! found=$(command -v "$program"); then
-    echo "The tests need $program. Put it on PATH, or install micromamba and they will fetch it." >&2
+    case " $from_debian " in
+    *" $program "*) echo "The tests need $program. Put it on PATH: sudo apt-get install $program" >&2 ;;
+    *) echo "The tests need $program. Put it on PATH, or install micromamba and they will fetch it." >&2 ;;
+    esac
     exit 1
   fi
   ln -sf "$found" ".tools/bin/$program"
