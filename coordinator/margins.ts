@@ -20,6 +20,8 @@ export const TOKEN_LIFETIME = 365 * DAY;
 /** The wrong tokens that one address may send in a window. */
 export const MAX_FAILED_ATTEMPTS = 20;
 export const FAILED_ATTEMPTS_WINDOW = 60 * SECOND;
+/** While our clock is further than this from the storage's, nothing is signed or deleted. */
+export const CLOCK_TOLERANCE = 5 * MINUTE;
 
 export const ENROLLMENT_LIFETIME = DAY;
 export const AGENT_CERTIFICATE_LIFETIME = 365 * DAY;

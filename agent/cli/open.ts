@@ -5,7 +5,7 @@ import { errors } from '../../shared/errors.js';
 import { CONFIG_KEY } from '../../shared/repository/layout.js';
 import { withReadLock } from '../../shared/repository/lock.js';
 import { openRepository, type Repository } from '../../shared/repository/repository.js';
-import { openStorage } from '../../shared/storage/open.js';
+import { openRepositoryStorage } from '../../shared/storage/open.js';
 import type { Storage } from '../../shared/storage/storage.js';
 import { usageErrors } from './errors.js';
 import { readPassword } from './password.js';
@@ -17,7 +17,7 @@ export interface CommonOptions {
 
 export function givenStorage({ repo }: CommonOptions): Promise<Storage> {
   if (!repo) throw usageErrors.repository_not_given();
-  return openStorage(repo);
+  return openRepositoryStorage(repo);
 }
 
 export async function openGivenRepository(options: CommonOptions): Promise<Repository> {

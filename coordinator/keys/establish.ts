@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { z } from 'zod';
 import { hasCode } from '../../shared/coded-error.js';
+import { FLEET_MARKER } from '../../shared/storage/key.js';
 import type { Storage } from '../../shared/storage/storage.js';
 import type { Context } from '../context.js';
 import { establishSingleton, readSingleton } from '../database/singletons.js';
@@ -9,8 +10,6 @@ import type { Settings } from '../settings.js';
 import { MasterKey } from './master-key.js';
 import { createSecretFile, readSecretFile } from './secret-file.js';
 
-/** At the root of storage, beside the customers' folders. */
-const MARKER_KEY = 'bkp-fleet.json';
 const markerSchema = z.object({ version: z.literal(1), master_key_fingerprint: z.string() });
 
 /**
@@ -55,7 +54,7 @@ export async function establishMasterKey(
 async function readMarker(storage: Storage): Promise<string | undefined> {
   let bytes: Buffer;
   try {
-    bytes = await storage.read(MARKER_KEY);
+    bytes = await storage.read(FLEET_MARKER);
   } catch (error) {
     if (hasCode(error, 'object_missing')) return undefined;
     throw error;
@@ -63,14 +62,14 @@ async function readMarker(storage: Storage): Promise<string | undefined> {
   try {
     return markerSchema.parse(JSON.parse(bytes.toString())).master_key_fingerprint;
   } catch {
-    throw errors.format_unknown(`${storage.location}/${MARKER_KEY}`);
+    throw errors.format_unknown(`${storage.location}/${FLEET_MARKER}`);
   }
 }
 
 /** Gives the fingerprint that is in storage afterwards. */
 async function writeMarker(storage: Storage, fingerprint: string): Promise<string | undefined> {
   const marker: z.infer<typeof markerSchema> = { version: 1, master_key_fingerprint: fingerprint };
-  await storage.create(MARKER_KEY, Buffer.from(`${JSON.stringify(marker)}\n`)).catch((error: unknown) => {
+  await storage.create(FLEET_MARKER, Buffer.from(`${JSON.stringify(marker)}\n`)).catch((error: unknown) => {
     if (!hasCode(error, 'object_exists')) throw error;
   });
   return readMarker(storage);

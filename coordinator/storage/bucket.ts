@@ -8,17 +8,24 @@ import { addressOf, explaining, openBucket } from '../../shared/storage/s3-clien
 import { S3Storage } from '../../shared/storage/s3.js';
 import type { SignedRequest } from '../../shared/storage/signed-request.js';
 import { URL_LIFETIME, type FleetStorage, type FleetStorageOptions } from './fleet-storage.js';
+import { enforcesLock } from './lock-probe.js';
+import { StorageClock } from './storage-clock.js';
+import { findTampering, undoTampering } from './tampering.js';
 
 /** Agents reach the bucket directly, with URLs that the bucket itself checks. */
 export async function openFleetBucket({ url, clock }: FleetStorageOptions): Promise<FleetStorage> {
   const bucket = await openBucket(url);
   const s3 = new S3Storage(bucket);
+  const storageClock = new StorageClock(bucket, clock);
+  const { versions } = await retry(() => s3.features(), PATIENCE);
+  const isLocking = await retry(async () => enforcesLock(s3, await storageClock.now()), PATIENCE);
 
   async function sign(
     key: string,
     command: GetObjectCommand | PutObjectCommand,
     headers: Record<string, string>,
   ): Promise<SignedRequest> {
+    await fleet.confirmClock();
     const now = clock.now();
     // A header that the SDK moved into the query would be signed, but not enforced by every server.
     const names = new Set(Object.keys(headers));
@@ -32,14 +39,22 @@ export async function openFleetBucket({ url, clock }: FleetStorageOptions): Prom
     return { url: signed, headers, expiresAt: new Date(now.getTime() + URL_LIFETIME) };
   }
 
-  return {
+  const fleet: FleetStorage = {
     storage: withRetries(s3),
+    protection: isLocking ? 'object_lock' : 'none',
+    history: versions
+      ? {
+          findTampering: (folder, signal) => findTampering(bucket, folder, signal),
+          undoTampering: (folder) => undoTampering(bucket, folder),
+        }
+      : undefined,
+    confirmClock: () => storageClock.confirm(),
     async signGet(key) {
       const version = await retry(() => s3.versionOf(key), PATIENCE);
       return sign(key, new GetObjectCommand({ ...addressOf(bucket, key), VersionId: version }), {});
     },
     async signPut(key, content, lockedUntil) {
-      const creation = await retry(() => s3.creationOf(key, content, lockedUntil), PATIENCE);
+      const creation = await s3.creationOf(key, content, lockedUntil);
       const until = creation.ObjectLockRetainUntilDate;
       return sign(key, new PutObjectCommand(creation), {
         'content-length': String(content.size),
@@ -58,4 +73,5 @@ export async function openFleetBucket({ url, clock }: FleetStorageOptions): Prom
     },
     close: () => Promise.resolve(bucket.client.destroy()),
   };
+  return fleet;
 }

@@ -44,6 +44,9 @@ export async function openFleetFolder(options: FleetStorageOptions): Promise<Fle
 
   return {
     storage,
+    protection: 'coordinator',
+    // A folder has no clock of its own.
+    confirmClock: () => Promise.resolve(),
     signGet: async (key) => sign({ method: 'GET', key: checkedKey(key), expires: expiry() }),
     signPut: async (key, { size, sha256 }) =>
       sign({ method: 'PUT', key: checkedKey(key), expires: expiry(), size, sha256: sha256.toString('hex') }),

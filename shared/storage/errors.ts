@@ -31,6 +31,9 @@ export const storageErrors = {
     {
       storage_unavailable: (location: string, cause: string) =>
         `The storage at ${location} is not available: ${cause}.`,
+      clocks_differ: (ours: Date, theirs: Date) =>
+        `The coordinator's clock says ${ours.toISOString()} and the storage's ${theirs.toISOString()}. ` +
+        'Nothing is signed or deleted until the wrong one is set right.',
       storage_vanished: (location: string) =>
         `The storage folder ${location} is now missing or empty. If it is on a disk or a share, mount it again.`,
     },

@@ -1,5 +1,6 @@
 import { storageErrors } from './errors.js';
 import { FolderStorage } from './folder.js';
+import { withRetries } from './retrying.js';
 import type { Storage } from './storage.js';
 
 /** Tells a bucket from a folder, and refuses any other URL rather than make a folder of that name. */
@@ -11,13 +12,19 @@ export function storageKind(url: string): 's3' | 'folder' {
   return 'folder';
 }
 
-/** Opens a folder, or `s3://bucket/prefix`. Only a bucket pays for loading the AWS SDK. */
+/** Opens a coordinator's storage: a folder, or `s3://bucket/prefix`. Only a bucket pays for loading the AWS SDK. */
 export async function openStorage(url: string): Promise<Storage> {
   if (storageKind(url) === 'folder') return new FolderStorage(url);
-  const [{ openBucket }, { S3Storage }, { withRetries }] = await Promise.all([
-    import('./s3-client.js'),
-    import('./s3.js'),
-    import('./retrying.js'),
-  ]);
+  const [{ openBucket }, { S3Storage }] = await Promise.all([import('./s3-client.js'), import('./s3.js')]);
   return withRetries(new S3Storage(await openBucket(url)));
+}
+
+/** As `openStorage`, for one repository that a person names, and that restic may write to as well. */
+export async function openRepositoryStorage(url: string): Promise<Storage> {
+  if (storageKind(url) === 'folder') return new FolderStorage(url);
+  const [{ openBucket }, { openRepositoryBucket }] = await Promise.all([
+    import('./s3-client.js'),
+    import('./s3-standalone.js'),
+  ]);
+  return withRetries(await openRepositoryBucket(await openBucket(url)));
 }

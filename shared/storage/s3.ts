@@ -32,7 +32,12 @@ export class S3Storage implements Storage {
   private knownFeatures: Promise<BucketFeatures> | undefined;
   private readonly versions = new LRUCache<string, string>(VERSIONS_KEPT);
 
-  constructor(readonly bucket: Bucket) {
+  /** Unless `features` are given, the bucket is asked for them at first use. */
+  constructor(
+    readonly bucket: Bucket,
+    features?: BucketFeatures,
+  ) {
+    this.knownFeatures = features && Promise.resolve(features);
     this.location = bucket.location;
   }
 
@@ -77,9 +82,10 @@ export class S3Storage implements Storage {
       return;
     }
     // The first version goes last, and stays while any other does: that one would become the object.
+    // The others go oldest first, so that a locked one stops this before the copy that covers it is gone.
     let history = await historyOf(bucket, key);
     while (history?.additions.length) {
-      for (const id of history.additions) await removeVersion(bucket, key, id);
+      for (const id of history.additions.toReversed()) await removeVersion(bucket, key, id);
       history = await historyOf(bucket, key);
     }
     if (history?.first) await removeVersion(bucket, key, history.first.id);
@@ -138,7 +144,7 @@ export class S3Storage implements Storage {
     }
   }
 
-  private async *listPlainly(folder: string): AsyncGenerator<StoredObject> {
+  protected async *listPlainly(folder: string): AsyncGenerator<StoredObject> {
     const { client, name, prefix } = this.bucket;
     let next: string | undefined;
     do {

@@ -4,6 +4,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { pino } from 'pino';
 import { onTestFinished, vi } from 'vitest';
+import { PROBE_KEY } from '../../coordinator/storage/lock-probe.js';
 import { openFleetStorage } from '../../coordinator/storage/open.js';
 import { systemClock } from '../../shared/clock.js';
 import { checksumsOf } from '../../shared/storage/checksums.js';
@@ -55,8 +56,9 @@ export async function fleetStorageAt(url: string, clock = systemClock) {
   return { fleet, client, signed };
 }
 
+/** Without the coordinator's own probe. */
 export async function keysIn(storage: Storage, folder = '') {
   const keys: string[] = [];
-  for await (const { key } of storage.list(folder)) keys.push(key);
+  for await (const { key } of storage.list(folder)) if (key !== PROBE_KEY) keys.push(key);
   return keys.sort();
 }

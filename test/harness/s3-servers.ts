@@ -1,4 +1,6 @@
+import { randomUUID } from 'node:crypto';
 import { afterAll, beforeAll } from 'vitest';
+import { useEnvironment } from './fleet-storage.js';
 import { startMinio, type Minio } from './minio.js';
 import { startSeaweedFs } from './seaweedfs.js';
 
@@ -10,4 +12,10 @@ export function s3Servers() {
     afterAll(() => server?.stop());
     return [name, () => server!] as const;
   });
+}
+
+/** A new storage URL in one of the server's buckets, with this test's environment set to reach it. */
+export function emptyPrefix(server: Minio, bucket: 'url' | 'lockedUrl') {
+  useEnvironment(server.env);
+  return `${server[bucket]}/${randomUUID()}`;
 }

@@ -1,27 +1,22 @@
-import { randomBytes, randomUUID } from 'node:crypto';
+import { randomBytes } from 'node:crypto';
 import pLimit from 'p-limit';
-import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
 import { HOUR } from '../../shared/clock.js';
 import { checksumsOf } from '../../shared/storage/checksums.js';
 import { openStorage } from '../../shared/storage/open.js';
 import { SignedUrlClient } from '../../shared/storage/signed-client.js';
 import { fleetStorageAt, keysIn, selfSignedCertificate, useEnvironment } from '../harness/fleet-storage.js';
-import { startMinio, type Minio } from '../harness/minio.js';
+import { emptyPrefix, s3Servers } from '../harness/s3-servers.js';
 import { scratchFolder } from '../harness/scratch.js';
 
-let minio: Minio;
-beforeAll(async () => void (minio = await startMinio()));
-afterAll(() => minio.stop());
+const servers = s3Servers();
+const minio = servers[0]![1];
 
-function emptyBucketPrefix() {
-  useEnvironment(minio.env);
-  return `${minio.url}/${randomUUID()}`;
+const places: [string, () => string][] = [['a folder', scratchFolder]];
+for (const [name, server] of servers) {
+  places.push([name, () => emptyPrefix(server(), 'url')]);
+  places.push([`${name} under object lock`, () => emptyPrefix(server(), 'lockedUrl')]);
 }
-
-const places = [
-  ['a folder', scratchFolder],
-  ['MinIO', emptyBucketPrefix],
-] as const;
 const routes = [
   ['directly', openStorage],
   ['through signed URLs', async (url: string) => (await fleetStorageAt(url)).signed],
@@ -88,7 +83,18 @@ describe.each(places)('%s', (_, emptyPlace) => {
       await storage.create('key', digits);
       await storage.remove('key');
       await storage.remove('key');
+      const missing = { code: 'object_missing' };
+      await expect(storage.read('key')).rejects.toMatchObject(missing);
+      await expect(storage.extendLock('key', new Date(Date.now() + HOUR))).rejects.toMatchObject(missing);
+    });
+
+    test('takes a lock and its extension, and tells a key from those that start like it', async () => {
+      const storage = await open();
+      await storage.create('key2', digits, { lockedUntil: new Date(Date.now() + HOUR) });
+      await storage.extendLock('key2', new Date(Date.now() + 2 * HOUR));
       await expect(storage.read('key')).rejects.toMatchObject({ code: 'object_missing' });
+      await storage.remove('key');
+      expect(await storage.read('key2')).toEqual(digits);
     });
 
     test.each(['../up', '/root', 'a//b', 'a/./b', 'nul\0'])('refuses the key %j', async (key) => {
@@ -140,6 +146,7 @@ describe.each(places)('%s', (_, emptyPlace) => {
         now: () => new Date(Date.now() - behind),
       });
       await fleet.storage.create('key', digits);
+      vi.spyOn(fleet, 'confirmClock').mockResolvedValue();
       const request = await fleet.signGet('key');
       behind = 0;
       await expect(client.get('key', request)).rejects.toMatchObject({
@@ -150,23 +157,23 @@ describe.each(places)('%s', (_, emptyPlace) => {
   });
 });
 
-test('a listing of MinIO goes past the first page', async () => {
-  const storage = await openStorage(emptyBucketPrefix());
+test('a plain listing goes past the first page', async () => {
+  const storage = await openStorage(emptyPrefix(minio(), 'url'));
   const keys = Array.from({ length: 1005 }, (_, number) => String(number)).sort();
   await pLimit(8).map(keys, (key) => storage.create(key, digits));
   expect(await keysIn(storage)).toEqual(keys);
 });
 
 test('a missing bucket and wrong credentials are named, not retried', async () => {
-  useEnvironment(minio.env);
+  useEnvironment(minio().env);
   await expect(keysIn(await openStorage('s3://absent'))).rejects.toMatchObject({ code: 'bucket_missing' });
   useEnvironment({ AWS_SECRET_ACCESS_KEY: 'mistyped' });
-  await expect(keysIn(await openStorage(minio.url))).rejects.toMatchObject({ code: 'storage_denied' });
+  await expect(keysIn(await openStorage(minio().url))).rejects.toMatchObject({ code: 'storage_denied' });
 });
 
 test('the instance metadata service is off unless the operator turns it on', async () => {
-  useEnvironment({ ...minio.env, AWS_EC2_METADATA_DISABLED: '' });
-  await openStorage(minio.url);
+  useEnvironment({ ...minio().env, AWS_EC2_METADATA_DISABLED: '' });
+  await openStorage(minio().url);
   expect(process.env.AWS_EC2_METADATA_DISABLED).toBe('true');
 });
 

@@ -1,68 +1,221 @@
-import { HeadObjectCommand, ListObjectVersionsCommand } from '@aws-sdk/client-s3';
-import { randomUUID } from 'node:crypto';
+import { PutObjectLockConfigurationCommand, CreateBucketCommand } from '@aws-sdk/client-s3';
+import pLimit from 'p-limit';
 import { describe, expect, test, vi } from 'vitest';
-import { DAY, SECOND } from '../../shared/clock.js';
+import { PROBE_KEY } from '../../coordinator/storage/lock-probe.js';
+import { DAY, HOUR, SECOND } from '../../shared/clock.js';
 import { checksumsOf } from '../../shared/storage/checksums.js';
-import { fleetStorageAt, useEnvironment } from '../harness/fleet-storage.js';
-import { s3Servers } from '../harness/s3-servers.js';
+import { openStorage } from '../../shared/storage/open.js';
+import { BucketOwner } from '../harness/bucket-owner.js';
+import { describeTree } from '../harness/compare.js';
+import { fleetStorageAt } from '../harness/fleet-storage.js';
+import { emptyPrefix, s3Servers } from '../harness/s3-servers.js';
+import { Workbench } from '../harness/workbench.js';
 
 const data = Buffer.from('data');
+const locked = { code: 'object_locked' };
 const inDays = (days: number) => new Date(Math.ceil(Date.now() / SECOND) * SECOND + days * DAY);
 
-describe.each(s3Servers())('a locked bucket on %s', (_, server) => {
+describe.each(s3Servers())('on %s', (_, server) => {
   async function open() {
-    const { env, lockedUrl, client: s3 } = server();
-    useEnvironment(env);
-    const prefix = randomUUID();
-    const opened = await fleetStorageAt(`${lockedUrl}/${prefix}`);
-    const headOf = (key: string) =>
-      s3.send(new HeadObjectCommand({ Bucket: 'locked', Key: `${prefix}/${key}` }));
-    const listing = () => s3.send(new ListObjectVersionsCommand({ Bucket: 'locked', Prefix: `${prefix}/` }));
-    return { ...opened, storage: opened.fleet.storage, headOf, listing };
+    const url = emptyPrefix(server(), 'lockedUrl');
+    const opened = await fleetStorageAt(url);
+    const owner = new BucketOwner(server().client, url);
+    async function leftOf(key: string) {
+      const { versions, markers } = await owner.listing();
+      return [...versions, ...markers].filter((version) => version.key === key);
+    }
+    return { ...opened, url, storage: opened.fleet.storage, history: opened.fleet.history!, owner, leftOf };
   }
 
-  test('locks what is stored directly or through a URL, in compliance mode', async () => {
-    const { storage, signed, headOf } = await open();
-    const lockedUntil = inDays(1);
-    for (const [key, writer] of Object.entries({ storage, signed })) {
-      await writer.create(key, data, { lockedUntil });
-      expect(await headOf(key)).toMatchObject({
-        ObjectLockMode: 'COMPLIANCE',
-        ObjectLockRetainUntilDate: lockedUntil,
+  describe('a lock', () => {
+    test('is set in compliance mode, directly or through a URL', async () => {
+      const { storage, signed, owner } = await open();
+      const lockedUntil = inDays(1);
+      for (const [key, writer] of Object.entries({ storage, signed })) {
+        await writer.create(key, data, { lockedUntil });
+        expect(await owner.head(key)).toMatchObject({
+          ObjectLockMode: 'COMPLIANCE',
+          ObjectLockRetainUntilDate: lockedUntil,
+        });
+        await expect(storage.remove(key)).rejects.toMatchObject(locked);
+        expect(await storage.read(key)).toEqual(data);
+      }
+    });
+
+    test('is extended, and never shortened', async () => {
+      const { storage, owner } = await open();
+      const later = inDays(3);
+      await storage.create('key', data);
+      for (const until of [inDays(1), later, later, inDays(2), inDays(-1)])
+        await storage.extendLock('key', until);
+      expect((await owner.head('key')).ObjectLockRetainUntilDate).toEqual(later);
+    });
+
+    test('ends, and then the object goes without leaving a marker', async () => {
+      const { storage, leftOf } = await open();
+      await storage.create('key', data);
+      await vi.waitFor(() => storage.extendLock('key', new Date(Date.now() + SECOND)));
+      await vi.waitFor(() => storage.remove('key'), { timeout: 60_000, interval: 200 });
+      await storage.remove('key');
+      expect(await leftOf('key')).toEqual([]);
+    });
+
+    test('cannot be dropped or changed by the uploader', async () => {
+      const { fleet, client, leftOf } = await open();
+      const { url, headers } = await fleet.signPut('key', checksumsOf(data), inDays(2));
+      for (const changed of [
+        Object.fromEntries(Object.entries(headers).filter(([name]) => !name.includes('lock'))),
+        { ...headers, 'x-amz-object-lock-mode': 'GOVERNANCE' },
+        { ...headers, 'x-amz-object-lock-retain-until-date': inDays(1).toISOString() },
+      ]) {
+        await expect(client.put('key', { url, headers: changed }, data)).rejects.toThrow();
+      }
+      expect(await leftOf('key')).toEqual([]);
+    });
+
+    test('is proven at each start with the same one object', async () => {
+      const { url, owner, fleet } = await open();
+      const others = await Promise.all([fleetStorageAt(url), fleetStorageAt(url)]);
+      for (const each of [fleet, ...others.map((other) => other.fleet)])
+        expect(each.protection).toBe('object_lock');
+      expect(await owner.listing()).toMatchObject({ versions: [{ key: PROBE_KEY }], markers: [] });
+      expect((await fleetStorageAt(emptyPrefix(server(), 'url'))).fleet.protection).toBe('none');
+    });
+  });
+
+  test("nothing is signed while our clock is far from the bucket's", async () => {
+    let ahead = 0;
+    const { fleet } = await fleetStorageAt(emptyPrefix(server(), 'lockedUrl'), {
+      now: () => new Date(Date.now() + ahead),
+    });
+    await fleet.confirmClock();
+    for (ahead of [HOUR, -HOUR, 400 * DAY]) {
+      const refusal = { code: 'clocks_differ', permanent: false };
+      await expect(fleet.confirmClock()).rejects.toMatchObject(refusal);
+      await expect(fleet.signGet('key')).rejects.toMatchObject(refusal);
+      await expect(fleet.signPut('key', checksumsOf(data), inDays(1))).rejects.toMatchObject(refusal);
+    }
+    ahead = 0;
+    await fleet.signGet('key');
+  });
+
+  describe('what was hidden or overwritten', () => {
+    async function tampered() {
+      const opened = await open();
+      const { storage, owner } = opened;
+      const keys = ['d/both', 'd/hidden', 'd/over written+', 'd/pinned', 'd/untouched'];
+      for (const key of keys) await storage.create(key, data);
+      for (const key of ['d/both', 'd/over written+']) await owner.overwrite(key);
+      await owner.overwrite('d/pinned', inDays(1));
+      for (const key of ['d/both', 'd/hidden']) await owner.hide(key);
+      // Opened anew, so that it remembers no versions from before.
+      return {
+        ...opened,
+        ...(await fleetStorageAt(opened.url)),
+        storage: await openStorage(opened.url),
+        keys,
+      };
+    }
+
+    test('is still listed, read, locked and never stored twice', async () => {
+      const { storage, signed, owner, keys, leftOf } = await tampered();
+      const until = inDays(2);
+      for (const key of keys) {
+        expect([await storage.read(key), await signed.read(key)]).toEqual([data, data]);
+        await expect(storage.create(key, data)).rejects.toMatchObject({ code: 'object_exists' });
+        await storage.extendLock(key, until);
+      }
+      const listed = [];
+      for await (const object of storage.list('d/')) listed.push(object);
+      expect(listed).toEqual(keys.map((key) => ({ key, size: data.length })));
+      const [, first] = await leftOf('d/both');
+      expect(await owner.head('d/both', first!.id)).toMatchObject({
+        ContentLength: data.length,
+        ObjectLockRetainUntilDate: until,
       });
-      await expect(storage.remove(key)).rejects.toMatchObject({ code: 'object_locked' });
-      expect(await storage.read(key)).toEqual(data);
-    }
+    });
+
+    test('is removed with all that covers it, or not at all', async () => {
+      const { storage, url, leftOf } = await tampered();
+      await storage.remove('d/both');
+      expect(await leftOf('d/both')).toEqual([]);
+      await expect(storage.remove('d/pinned')).rejects.toMatchObject(locked);
+      expect(await (await openStorage(url)).read('d/pinned')).toEqual(data);
+    });
+
+    test('is reported, and undone for any S3 client, also under a locked version', async () => {
+      const { history, storage, owner, keys, leftOf } = await tampered();
+      const found = await history.findTampering('d/');
+      expect(found).toMatchObject({
+        objects_checked: 5,
+        hidden: 2,
+        overwritten: 2,
+        shadowed: 0,
+        delete_markers: 2,
+        later_versions: 3,
+        later_bytes: 18,
+      });
+
+      const remaining = { hidden: 0, overwritten: 0, examples: [{ key: 'd/pinned', state: 'shadowed' }] };
+      expect(await history.undoTampering('d/')).toMatchObject({ found, remaining });
+      const versions = await leftOf('d/pinned');
+      expect(await history.undoTampering('d/')).toMatchObject({ found: remaining, remaining });
+      await expect(storage.remove('d/pinned')).rejects.toMatchObject(locked);
+      expect(await leftOf('d/pinned')).toEqual(versions);
+      for (const key of keys) expect(await owner.read(key)).toBe('data');
+    });
+
+    test('is seen through when its versions span pages', async () => {
+      const { storage, url, history, owner } = await open();
+      const keys = Array.from({ length: 340 }, (_, number) => `d/${number % 3}/${number}`).sort();
+      await pLimit(8).map(keys, async (key) => {
+        await storage.create(key, data);
+        await owner.overwrite(key);
+        await owner.hide(key);
+      });
+      const listed = [];
+      for await (const object of (await openStorage(url)).list('d/')) listed.push(object);
+      expect(listed.sort((a, b) => (a.key < b.key ? -1 : 1))).toEqual(
+        keys.map((key) => ({ key, size: data.length })),
+      );
+      expect(await history.undoTampering('d/')).toMatchObject({
+        found: { objects_checked: 340, hidden: 340, later_versions: 340 },
+        remaining: { objects_checked: 340, examples: [] },
+      });
+    });
   });
 
-  test('extends a lock, and never shortens it', async () => {
-    const { storage, headOf } = await open();
-    const later = inDays(3);
-    await storage.create('key', data);
-    for (const until of [inDays(1), later, later, inDays(2), inDays(-1)])
-      await storage.extendLock('key', until);
-    expect((await headOf('key')).ObjectLockRetainUntilDate).toEqual(later);
-  });
+  test.each(['url', 'lockedUrl', 'retaining'] as const)(
+    'bkp and restic share a repository in a bucket (%s)',
+    async (kind) => {
+      const { client, env } = server();
+      let url = emptyPrefix(server(), kind === 'url' ? kind : 'lockedUrl');
+      if (kind === 'retaining') {
+        const Rule = { DefaultRetention: { Mode: 'COMPLIANCE', Days: 1 } } as const;
+        await client.send(new CreateBucketCommand({ Bucket: kind, ObjectLockEnabledForBucket: true }));
+        await client.send(
+          new PutObjectLockConfigurationCommand({
+            Bucket: kind,
+            ObjectLockConfiguration: { ObjectLockEnabled: 'Enabled', Rule },
+          }),
+        );
+        url = `s3://${kind}/a/b`;
+      }
+      const bench = new Workbench({ 'a.txt': 'alpha' });
+      Object.assign(bench.env, env, {
+        BKP_REPO: url,
+        RESTIC_REPOSITORY: url.replace('s3:/', `s3:${env.AWS_ENDPOINT_URL}`),
+      });
+      await bench.json('init');
+      const first = await bench.json('backup', bench.source);
+      if (kind === 'lockedUrl') expect((await new BucketOwner(client, url).listing()).markers).toEqual([]);
+      // This takes restic's exclusive lock, so it also shows that ours is gone.
+      await bench.restic('forget', first.snapshot, '--prune');
+      expect(await bench.json('snapshots')).toEqual([]);
 
-  test('removes an object once its lock has ended, and leaves no marker', async () => {
-    const { storage, listing } = await open();
-    await storage.create('key', data, { lockedUntil: new Date(Date.now() + 3 * SECOND) });
-    await vi.waitFor(() => storage.remove('key'), { timeout: 60_000, interval: 300 });
-    await storage.remove('key');
-    const { Versions = [], DeleteMarkers = [] } = await listing();
-    expect([...Versions, ...DeleteMarkers]).toEqual([]);
-  });
-
-  test('refuses an upload that drops or changes the lock it was signed for', async () => {
-    const { fleet, client, listing } = await open();
-    const { url, headers } = await fleet.signPut('key', checksumsOf(data), inDays(2));
-    for (const changed of [
-      Object.fromEntries(Object.entries(headers).filter(([name]) => !name.includes('lock'))),
-      { ...headers, 'x-amz-object-lock-mode': 'GOVERNANCE' },
-      { ...headers, 'x-amz-object-lock-retain-until-date': inDays(1).toISOString() },
-    ]) {
-      await expect(client.put('key', { url, headers: changed }, data)).rejects.toThrow();
-    }
-    expect((await listing()).Versions).toBeUndefined();
-  });
+      await bench.json('backup', bench.source);
+      await bench.restic('check', '--read-data');
+      expect(await bench.restoredByRestic()).toEqual(describeTree(bench.source));
+    },
+  );
 });
