@@ -1,4 +1,4 @@
-import { DAY, HOUR, SECOND } from '../shared/clock.js';
+import { DAY, HOUR, MINUTE, SECOND } from '../shared/clock.js';
 
 /** How often a job is tried before it fails. */
 export const MAX_ATTEMPTS = 5;
@@ -20,6 +20,7 @@ export const TOKEN_LIFETIME = 365 * DAY;
 /** The wrong tokens that one address may send in a window. */
 export const MAX_FAILED_ATTEMPTS = 20;
 export const FAILED_ATTEMPTS_WINDOW = 60 * SECOND;
+
 /** While our clock is further than this from the storage's, nothing is signed or deleted. */
 export const CLOCK_TOLERANCE = 5 * MINUTE;
 
