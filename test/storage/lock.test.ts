@@ -1,10 +1,13 @@
 import { PutObjectLockConfigurationCommand, CreateBucketCommand } from '@aws-sdk/client-s3';
-import pLimit from 'p-limit';
 import { describe, expect, test, vi } from 'vitest';
-import { PROBE_KEY } from '../../coordinator/storage/lock-probe.js';
+import { enforcesLock, PROBE_KEY } from '../../coordinator/storage/lock-probe.js';
+import { undoTampering } from '../../coordinator/storage/tampering.js';
 import { DAY, HOUR, SECOND } from '../../shared/clock.js';
 import { checksumsOf } from '../../shared/storage/checksums.js';
 import { openStorage } from '../../shared/storage/open.js';
+import { openBucket } from '../../shared/storage/s3-client.js';
+import { S3Storage } from '../../shared/storage/s3.js';
+import type { Storage } from '../../shared/storage/storage.js';
 import { BucketOwner } from '../harness/bucket-owner.js';
 import { describeTree } from '../harness/compare.js';
 import { fleetStorageAt } from '../harness/fleet-storage.js';
@@ -14,6 +17,24 @@ import { Workbench } from '../harness/workbench.js';
 const data = Buffer.from('data');
 const locked = { code: 'object_locked' };
 const inDays = (days: number) => new Date(Math.ceil(Date.now() / SECOND) * SECOND + days * DAY);
+
+/** The bucket, with each request's name recorded and its input passed through `change`. */
+async function watched(url: string, change?: (input: object) => unknown) {
+  const bucket = await openBucket(url);
+  const sent: string[] = [];
+  bucket.client.middlewareStack.add(
+    (next, { commandName }) =>
+      (args) => (sent.push(commandName!), change?.(args.input), next(args)),
+    { step: 'initialize' },
+  );
+  return { bucket, sent };
+}
+
+async function listingOf(storage: Storage, folder: string) {
+  const listed = [];
+  for await (const object of storage.list(folder)) listed.push(object);
+  return listed.sort((a, b) => (a.key < b.key ? -1 : 1));
+}
 
 describe.each(s3Servers())('on %s', (_, server) => {
   async function open() {
@@ -125,9 +146,7 @@ describe.each(s3Servers())('on %s', (_, server) => {
         await expect(storage.create(key, data)).rejects.toMatchObject({ code: 'object_exists' });
         await storage.extendLock(key, until);
       }
-      const listed = [];
-      for await (const object of storage.list('d/')) listed.push(object);
-      expect(listed).toEqual(keys.map((key) => ({ key, size: data.length })));
+      expect(await listingOf(storage, 'd/')).toEqual(keys.map((key) => ({ key, size: data.length })));
       const [, first] = await leftOf('d/both');
       expect(await owner.head('d/both', first!.id)).toMatchObject({
         ContentLength: data.length,
@@ -165,24 +184,48 @@ describe.each(s3Servers())('on %s', (_, server) => {
       for (const key of keys) expect(await owner.read(key)).toBe('data');
     });
 
-    test('is seen through when its versions span pages', async () => {
-      const { storage, url, history, owner } = await open();
-      const keys = Array.from({ length: 340 }, (_, number) => `d/${number % 3}/${number}`).sort();
-      await pLimit(8).map(keys, async (key) => {
-        await storage.create(key, data);
-        await owner.overwrite(key);
-        await owner.hide(key);
-      });
-      const listed = [];
-      for await (const object of (await openStorage(url)).list('d/')) listed.push(object);
-      expect(listed.sort((a, b) => (a.key < b.key ? -1 : 1))).toEqual(
+    test.each([1, 2, 3])('is seen through with %i versions to a page', async (MaxKeys) => {
+      const { url, keys } = await tampered();
+      const { bucket } = await watched(url, (input) => Object.assign(input, { MaxKeys }));
+      expect(await listingOf(new S3Storage(bucket), 'd/')).toEqual(
         keys.map((key) => ({ key, size: data.length })),
       );
-      expect(await history.undoTampering('d/')).toMatchObject({
-        found: { objects_checked: 340, hidden: 340, later_versions: 340 },
-        remaining: { objects_checked: 340, examples: [] },
+      expect(await undoTampering(bucket, 'd/')).toMatchObject({
+        found: { objects_checked: 5, hidden: 2, overwritten: 2, delete_markers: 2, later_versions: 3 },
+        remaining: { objects_checked: 5, examples: [{ key: 'd/pinned' }] },
       });
     });
+  });
+
+  test('reading or locking what was just listed takes one request each', async () => {
+    const { bucket, sent } = await watched(emptyPrefix(server(), 'lockedUrl'));
+    const storage = new S3Storage(bucket);
+    await storage.create('key', data);
+    sent.length = 0;
+    await listingOf(storage, '');
+    await storage.read('key');
+    await storage.extendLock('key', inDays(1));
+    expect(sent).toEqual(['ListObjectVersionsCommand', 'GetObjectCommand', 'PutObjectRetentionCommand']);
+  });
+
+  test('an object that another process stored anew is found', async () => {
+    const url = emptyPrefix(server(), 'lockedUrl');
+    const [reader, writer] = [await openStorage(url), await openStorage(url)];
+    for (const content of [data, Buffer.from('anew')]) {
+      await writer.remove('key');
+      await writer.create('key', content);
+      expect(await reader.read('key')).toEqual(content);
+    }
+  });
+
+  test.each([
+    ['ignores locks', { ObjectLockMode: undefined, ObjectLockRetainUntilDate: undefined }],
+    ['locks in governance mode only', { ObjectLockMode: 'GOVERNANCE' }],
+  ])('a bucket that claims the lock but %s fails the probe', async (_, change) => {
+    const { bucket } = await watched(emptyPrefix(server(), 'lockedUrl'), (input) =>
+      Object.assign(input, change),
+    );
+    expect(await enforcesLock(new S3Storage(bucket), new Date())).toBe(false);
   });
 
   test.each(['url', 'lockedUrl', 'retaining'] as const)(
