@@ -5,6 +5,7 @@ import { printJson, reportFailure } from './cli/output.js';
 import { registerRepositoryCommands } from './cli/repository-commands.js';
 import { registerAgentCommands } from './commands.js';
 import { registerDataFolderCommands } from './data-folder/commands.js';
+import { registerPluginCommands } from './plugins/commands.js';
 
 const program = new Command('bkp')
   .description('Deduplicated, encrypted backups in restic’s format, on their own or under a coordinator.')
@@ -27,6 +28,7 @@ Exit status: 0 on success, 1 on failure, 3 when a snapshot was saved but is inco
 registerRepositoryCommands(program);
 registerAgentCommands(program);
 registerDataFolderCommands(program);
+registerPluginCommands(program);
 
 const json = process.argv.includes('--json');
 await program.parseAsync().catch((error: unknown) => {

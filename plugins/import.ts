@@ -27,7 +27,7 @@ export async function importWithSdk(url: URL): Promise<{ default?: unknown }> {
 }
 
 /** Makes the plugin whose factory is this module's default export. */
-export async function importPlugin(url: URL): Promise<Plugin> {
+export async function importPlugin(url: URL, shownAs: string = fileURLToPath(url)): Promise<Plugin> {
   try {
     const { default: factory } = await importWithSdk(url);
     if (typeof factory !== 'function') throw new Error('its default export is not a function');
@@ -37,6 +37,6 @@ export async function importPlugin(url: URL): Promise<Plugin> {
     if (typeof plugin.config?.safeParse !== 'function') throw new Error('its config is not a zod schema');
     return plugin as Plugin;
   } catch (error) {
-    throw pluginErrors.plugin_invalid(fileURLToPath(url), messageOf(error));
+    throw pluginErrors.plugin_invalid(shownAs, messageOf(error));
   }
 }

@@ -9,6 +9,8 @@ const recordSchema = z.object({
   version: z.literal(1),
   /** The package's folder, beside this record. Each installation has a new one, so replacing is atomic. */
   package: z.string().regex(/^\w[\w.-]*$/),
+  /** The release before. It stays until the next upgrade, since a running job may still load files from it. */
+  replaced: z.string().optional(),
   /** The plugin's module, relative to that. */
   entry: z.string(),
   description: pluginDescription,
@@ -27,6 +29,18 @@ export class InstalledPlugins {
 
   read(name: string): InstallRecord | undefined {
     return pluginName.safeParse(name).success ? this.fileOf(name).read() : undefined;
+  }
+
+  /** All records, but for the damaged ones. */
+  readable(onDamage?: (error: unknown) => void): InstallRecord[] {
+    return this.names().flatMap((name) => {
+      try {
+        return this.read(name) ?? [];
+      } catch (error) {
+        onDamage?.(error);
+        return [];
+      }
+    });
   }
 
   entryOf(name: string): URL | undefined {

@@ -19,11 +19,11 @@ export async function findPlugin(name: string, folder?: string): Promise<Plugin 
   return entry && importPlugin(entry);
 }
 
-/** `reference` is a built-in's name, or the `file:` URL of a plugin's module. */
-export async function pluginAt(reference: string): Promise<Plugin> {
+/** `reference` is a plugin's name, or the `file:` URL of its module. */
+export async function pluginAt(reference: string, folder?: string): Promise<Plugin> {
   const plugin = await (reference.startsWith('file:')
     ? importPlugin(new URL(reference))
-    : findPlugin(reference));
+    : findPlugin(reference, folder));
   if (!plugin) throw pluginErrors.plugin_missing(reference);
   return plugin;
 }

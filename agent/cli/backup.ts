@@ -1,11 +1,10 @@
 import { backup } from '../../shared/backup/backup.js';
 import { cacheDir } from '../../shared/cache-dir.js';
-import { shortId } from '../../shared/repository/layout.js';
 import { RESERVED_TAG_PREFIX } from '../../shared/repository/snapshots.js';
+import { reportBackup } from './backup-report.js';
 import { usageErrors } from './errors.js';
-import { formatBytes, formatCount } from './format.js';
+import { formatCount } from './format.js';
 import { interruption, openGivenRepository, type CommonOptions } from './open.js';
-import { EXIT_INCOMPLETE, printJson, printLines, printProblems } from './output.js';
 import { withProgress } from './progress.js';
 import { readExcludeFile } from './text-file.js';
 
@@ -27,7 +26,7 @@ export async function run(paths: string[], flags: BackupFlags): Promise<void> {
   const exclude = [...(flags.excludeFile ?? []).flatMap(readExcludeFile), ...(flags.exclude ?? [])];
   const repository = await openGivenRepository(flags);
 
-  const { snapshot, figures, complete, unreadable, warnings } = await withProgress((bar) =>
+  const result = await withProgress((bar) =>
     backup(repository, {
       paths,
       streams: flags.stdin ? [{ name: flags.stdinFilename, data: process.stdin }] : [],
@@ -44,25 +43,7 @@ export async function run(paths: string[], flags: BackupFlags): Promise<void> {
     }),
   ).finally(() => flags.stdin && process.stdin.destroy());
 
-  printProblems('warning', warnings);
-  printProblems('error', unreadable);
-  if (!complete) process.exitCode = EXIT_INCOMPLETE;
-  if (flags.json) {
-    return printJson({
-      snapshot,
-      complete,
-      files: figures.files,
-      bytes_total: figures.bytesTotal,
-      bytes_transferred: figures.bytesTransferred,
-      bytes_stored: figures.bytesStored,
-      warnings: [...unreadable, ...warnings],
-    });
-  }
-  printLines(
-    `Saved snapshot ${shortId(snapshot)}${complete ? '' : ', INCOMPLETE: it lacks what is listed above'}.`,
-    `${formatCount(figures.files, 'file')}, ${formatBytes(figures.bytesTotal)}; ` +
-      `${formatBytes(figures.bytesTransferred)} new or changed; ${formatBytes(figures.bytesStored)} added to storage.`,
-  );
+  reportBackup(result, flags.json);
 }
 
 function parseTags(lists: string[]): string[] {

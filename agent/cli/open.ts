@@ -13,6 +13,8 @@ import { readPassword } from './password.js';
 export interface CommonOptions {
   repo?: string;
   json?: boolean;
+  /** Where another process has asked for it already. */
+  password?: string;
 }
 
 export function givenStorage({ repo }: CommonOptions): Promise<Storage> {
@@ -27,7 +29,7 @@ export async function openGivenRepository(options: CommonOptions): Promise<Repos
     throw hasCode(error, 'object_missing') ? errors.repository_missing(storage.location) : error;
   });
   const isLocal = isAbsolute(storage.location);
-  return openRepository(storage, await readPassword('existing'), {
+  return openRepository(storage, options.password ?? (await readPassword('existing')), {
     cacheDir: isLocal ? undefined : cacheDir(),
   });
 }

@@ -19,6 +19,7 @@ export function backUp({ sources, parentSnapshotIds }: Backup, context: JobConte
   const parents = new Map(Object.entries(parentSnapshotIds));
   return withRepository(context, '', async (managed) => {
     for (const source of sources) {
+      reporter.send({ kind: 'turn', source: source.name, soFar: reporter.result });
       try {
         const parent = await readParent(managed, source.name, parents.get(source.name), context);
         const destination = destinationOf(managed, source.name, parent, context);

@@ -9,13 +9,16 @@ export interface Attempt {
   work: NonNullable<Job['work']>;
 }
 
-/** The one message to the process. Without an attempt, it only resumes what is paused. */
+/** The one message to the process. Without an attempt, it only resumes the source in `journalFile`. */
 export interface Task {
   folder: string;
   attempt?: Attempt;
+  journalFile?: string;
 }
 
 export type Report =
   | { kind: 'progress'; progress: Progress }
   | { kind: 'measured'; workingCopy: WorkingCopy }
+  /** A source's backup begins. If the process dies, that source is to blame, and `soFar` is not lost. */
+  | { kind: 'turn'; source: string; soFar: JobResult }
   | { kind: 'result'; result: JobResult };

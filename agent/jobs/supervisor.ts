@@ -1,16 +1,19 @@
 import pLimit from 'p-limit';
 import { PauseJournal } from '../../plugins/runner/journal.js';
+import { removeScratch } from '../../plugins/runner/scratch.js';
 import { messageOf } from '../../shared/coded-error.js';
-import { JobResult, Progress, type Lease } from '../../shared/generated/bkp/v1/job.js';
+import { Progress, type JobResult, type Lease } from '../../shared/generated/bkp/v1/job.js';
 import type { WorkingCopy } from '../../shared/generated/bkp/v1/link.js';
 import { retry } from '../../shared/retry.js';
 import { agentErrors } from '../errors.js';
-import { journalFolderOf } from '../state/folder.js';
+import { journalFolderOf, scratchFolderOf } from '../state/folder.js';
+import { runAttempt } from './attempt.js';
 import { runInChild } from './child.js';
-import { failureOf } from './failure.js';
 import { STOP_GRACE } from './grace.js';
 import { sameLease } from './lease.js';
-import type { Attempt, Report } from './messages.js';
+import type { Attempt, Report, Task } from './messages.js';
+
+const PROGRAM = new URL('./process.js', import.meta.url);
 
 export interface RunningAttempt extends Attempt {
   progress: Progress;
@@ -30,13 +33,16 @@ export class Supervisor {
   // Resuming shares the backups' lane, or it would undo the pause of one that is running.
   private readonly lanes = { backup: pLimit(1), restore: pLimit(1) };
   private readonly closing = new AbortController();
+  private readonly stalled = new Set<string>();
   private resuming = false;
 
   constructor(
     private readonly folder: string,
     private readonly lock: number,
     private readonly listener: SupervisorListener,
-  ) {}
+  ) {
+    for (const kind of ['backup', 'restore'] as const) void this.lanes[kind](() => this.clearScratch(kind));
+  }
 
   start({ lease, work }: Attempt): void {
     // The coordinator sends another of a kind only when it has given up on the one before.
@@ -77,26 +83,40 @@ export class Supervisor {
     ]);
   }
 
-  private async run(attempt: RunningAttempt): Promise<JobResult | undefined> {
-    const { lease, work, stop } = attempt;
-    let result: JobResult | undefined;
-    const onReport = (report: Report): void => {
-      if (report.kind === 'result') result = report.result;
-      else if (report.kind === 'measured') this.listener.onMeasured(report.workingCopy);
-      else this.listener.onProgress((attempt.progress = report.progress));
-    };
-    const task = { folder: this.folder, attempt: { lease, work } };
-    const ending = await runInChild(task, { lock: this.lock, signal: stop.signal, onReport }).catch(
-      messageOf,
-    );
-    if (result || stop.signal.aborted) return result;
-    return JobResult.create({ lease, failures: [failureOf('', agentErrors.job_crashed(ending))] });
+  private run(attempt: RunningAttempt): Promise<JobResult | undefined> {
+    const { signal } = attempt.stop;
+    return runAttempt(attempt, {
+      signal,
+      stalled: this.stalled,
+      inProcess: (part, onReport) => this.inProcess({ attempt: part }, signal, onReport),
+      resumePaused: () => this.resumeOnce(signal).catch(() => undefined),
+      onProgress: (progress) => this.listener.onProgress((attempt.progress = progress)),
+      onMeasured: (workingCopy) => this.listener.onMeasured(workingCopy),
+    });
   }
 
   private async resumeOnce(signal: AbortSignal): Promise<void> {
     const journal = new PauseJournal(journalFolderOf(this.folder));
-    if (journal.files().length === 0) return;
-    await runInChild({ folder: this.folder }, { lock: this.lock, signal }).catch(messageOf);
+    // A process for each, so that one plugin's crash does not keep another's source paused.
+    for (const { path } of journal.files()) await this.inProcess({ journalFile: path }, signal);
     if (journal.files().length > 0) throw agentErrors.sources_paused();
+  }
+
+  private async inProcess(
+    task: Omit<Task, 'folder'>,
+    signal: AbortSignal,
+    onReport?: (report: Report) => void,
+  ): Promise<string> {
+    const { folder, lock } = this;
+    const ending = await runInChild(PROGRAM, { ...task, folder }, { lock, signal, onReport }).catch(
+      messageOf,
+    );
+    await this.clearScratch(task.attempt?.work.$case ?? 'backup');
+    return ending;
+  }
+
+  /** After a crash it may hold a password or a whole dump. If this fails, the next run says why. */
+  private clearScratch(kind: Attempt['work']['$case']): Promise<void> {
+    return removeScratch(scratchFolderOf(this.folder, kind)).catch(() => undefined);
   }
 }

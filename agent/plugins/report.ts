@@ -1,6 +1,7 @@
 import { unwatchFile, watchFile } from 'node:fs';
 import { InstalledPlugins } from '../../plugins/installed.js';
 import { SECOND } from '../../shared/clock.js';
+import { messageOf } from '../../shared/coded-error.js';
 import type { PluginReport } from '../../shared/generated/bkp/v1/link.js';
 import type { Logger } from '../../shared/log.js';
 import { ifPossible } from '../state/dispensable.js';
@@ -9,8 +10,7 @@ import { pluginFolderOf } from '../state/folder.js';
 /** From the records that installing wrote, so no plugin's code enters the agent. */
 export function pluginReport(folder: string, log: Logger): PluginReport {
   const installed = new InstalledPlugins(pluginFolderOf(folder));
-  const names = ifPossible(log, () => installed.names()) ?? [];
-  const records = names.flatMap((name) => ifPossible(log, () => installed.read(name)) ?? []);
+  const records = ifPossible(log, () => installed.readable((error) => log.warn(messageOf(error)))) ?? [];
   return { descriptionsJson: records.map(({ description }) => JSON.stringify(description)) };
 }
 

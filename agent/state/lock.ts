@@ -1,6 +1,6 @@
 import { closeSync, existsSync, openSync } from 'node:fs';
 import { join } from 'node:path';
-import { SECOND } from '../../shared/clock.js';
+import { MINUTE, SECOND } from '../../shared/clock.js';
 import { hasCode } from '../../shared/coded-error.js';
 import { tryLock } from '../../shared/filesystem/system.js';
 import { retry, type RetryOptions } from '../../shared/retry.js';
@@ -10,7 +10,7 @@ import { agentErrors } from '../errors.js';
 
 const agentLockOf = (folder: string): string => join(folder, 'agent.lock');
 
-function lockOnce(path: string): number | undefined {
+export function lockOnce(path: string): number | undefined {
   const descriptor = openSync(path, 'a', 0o600);
   if (tryLock(descriptor)) return descriptor;
   closeSync(descriptor);
@@ -38,6 +38,11 @@ export async function lockAgent(folder: string): Promise<number> {
 /** Jobs' processes inherit this lock, so a new agent waits until those of a killed one are gone. */
 export function lockJobs(folder: string, options: Omit<RetryOptions, 'patience'>): Promise<number> {
   return lock(join(folder, 'jobs.lock'), { ...options, patience: Infinity });
+}
+
+/** One change to the installed plugins at a time. */
+export function lockPlugins(folder: string): Promise<number> {
+  return lock(join(folder, 'plugins.lock'), { patience: MINUTE });
 }
 
 export function isAgentRunning(folder: string): boolean {

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { DEFAULT_POLICY, refusalOf, type Need } from '../../shared/policy.js';
+import { sourceName } from '../../shared/source-config/source-name.js';
 import { isBuiltin } from '../sources/catalog.js';
 import type { Agent } from './agents.js';
 
@@ -18,10 +19,7 @@ export interface Source {
 }
 
 export const sourceShape = z.strictObject({
-  name: z
-    .string()
-    // The name becomes a snapshot tag, and restic splits tags at commas.
-    .regex(/^[^\s,\p{C}]([^,\p{C}]{0,98}[^\s,\p{C}])?$/u, 'must be 1 to 100 characters, with no comma'),
+  name: sourceName,
   plugin: z.string().max(100),
   config: z.record(z.string(), z.unknown()).default({}),
 });

@@ -1,5 +1,5 @@
 import { z, type ZodType } from 'zod';
-import { builtinSchemas, RESTORED_TO_FILES_ONLY } from '../../plugins/builtin/schemas.js';
+import { builtinDescriptions, builtinSchemas } from '../../plugins/builtin/schemas.js';
 import {
   MAX_PLUGINS,
   MAX_PLUGINS_LENGTH,
@@ -7,8 +7,6 @@ import {
   type PluginDescription,
 } from '../../shared/source-config/description.js';
 import type { ConfigSchema } from '../../shared/source-config/schema.js';
-import { toConfigSchema } from '../../shared/source-config/to-json-schema.js';
-import { VERSION } from '../../shared/version.js';
 import type { Scope } from '../access/principal.js';
 import type { Context } from '../context.js';
 
@@ -24,13 +22,7 @@ export interface KnownPlugin extends PluginDescription {
   builtin: boolean;
 }
 
-export const BUILTINS: KnownPlugin[] = Object.entries(builtinSchemas).map(([name, config]) => ({
-  name,
-  release: VERSION,
-  builtin: true,
-  live_restore: !RESTORED_TO_FILES_ONLY.includes(name),
-  schema: toConfigSchema(config),
-}));
+export const BUILTINS: KnownPlugin[] = builtinDescriptions().map((each) => ({ ...each, builtin: true }));
 
 export const isBuiltin = (name: string): boolean => Object.hasOwn(builtinSchemas, name);
 

@@ -1,4 +1,7 @@
 import type { ZodType } from 'zod';
+import type { PluginDescription } from '../../shared/source-config/description.js';
+import { toConfigSchema } from '../../shared/source-config/to-json-schema.js';
+import { VERSION } from '../../shared/version.js';
 import { commandConfig } from './command/config.js';
 import { dataFolderConfig } from './data-folder/config.js';
 import { filesConfig } from './files/config.js';
@@ -11,4 +14,13 @@ export const builtinSchemas: Record<string, ZodType> = {
 };
 
 /** Those that have no `restore` step. */
-export const RESTORED_TO_FILES_ONLY = ['data-folder', 'files'];
+const RESTORED_TO_FILES_ONLY = ['data-folder', 'files'];
+
+export function builtinDescriptions(): PluginDescription[] {
+  return Object.entries(builtinSchemas).map(([name, config]) => ({
+    name,
+    release: VERSION,
+    live_restore: !RESTORED_TO_FILES_ONLY.includes(name),
+    schema: toConfigSchema(config),
+  }));
+}

@@ -4,6 +4,8 @@ import type { Bench } from './bench.js';
 
 export interface Check {
   name: string;
+  /** The others need it to have run. */
+  always?: true;
   /** Throws if the promise is broken. */
   run: () => Promise<void>;
 }

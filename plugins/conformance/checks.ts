@@ -37,6 +37,7 @@ export function checksFor(bench: Bench): Check[] {
     },
     {
       name: 'a backup restores to files as it was',
+      always: true,
       async run() {
         await fixture.seed();
         seeded.data = await fixture.read();

@@ -14,6 +14,12 @@ export interface CheckResult {
   failure: string | null;
 }
 
+export interface KitOptions {
+  /** Runs only the checks whose names match, after the round trip that they build on. */
+  only?: RegExp;
+  onResult?: (result: CheckResult) => void;
+}
+
 /**
  * Runs a plugin against a real service and a real repository: a round trip, a failure and a cancel at each
  * step, a crash while paused, and a double resume. No policy applies.
@@ -24,7 +30,7 @@ export interface CheckResult {
 export async function checkConformance<Data>(
   plugin: string | URL,
   setUp: SetUp<Data>,
-  onResult?: (result: CheckResult) => void,
+  { only, onResult }: KitOptions = {},
 ): Promise<CheckResult[]> {
   const folder = realpathSync(mkdtempSync(join(tmpdir(), 'bkp-conformance-')));
   try {
@@ -32,7 +38,8 @@ export async function checkConformance<Data>(
     try {
       const bench = await Bench.open(String(plugin), fixture, folder);
       const results: CheckResult[] = [];
-      for (const { name, run } of checksFor(bench)) {
+      for (const { name, run, always } of checksFor(bench)) {
+        if (only && !always && !only.test(name)) continue;
         const result = { name, failure: await run().then(() => null, messageOf) };
         if (result.failure !== null) await bench.recover();
         results.push(result);
@@ -43,7 +50,7 @@ export async function checkConformance<Data>(
       await fixture.tearDown?.();
     }
   } finally {
-    removeScratch(folder);
+    await removeScratch(folder);
   }
 }
 

@@ -2,6 +2,7 @@ import type { Logger } from '../../shared/log.js';
 import type { Need } from '../../shared/policy.js';
 import type { Plugin, Step } from '../sdk/index.js';
 import type { PauseJournal } from './journal.js';
+import type { Secrets } from './secrets.js';
 
 /** What the runner needs from the program that it runs in. */
 export interface RunnerHost {
@@ -18,5 +19,7 @@ export interface RunnerHost {
   onStep?(source: string, step: Step, limit: number): void;
   /** A step has begun, or says that it is getting on. */
   onProgress(source: string, step: Step): void;
+  /** A run has begun with these secrets, which the host may have to keep out of output of its own. */
+  onSecrets?(secrets: Secrets): void;
   onWarning(source: string, message: string): void;
 }

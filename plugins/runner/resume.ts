@@ -22,8 +22,8 @@ export async function resumeEntry({ source, notes }: JournalEntry, host: RunnerH
 }
 
 /** Tries once to resume everything in the journal. What fails is logged, and stays there. */
-export async function resumeAll(host: RunnerHost): Promise<void> {
-  for (const file of host.journal.files()) {
+export async function resumeAll(host: RunnerHost, files = host.journal.files()): Promise<void> {
+  for (const file of files) {
     try {
       const entry = file.read();
       if (entry) await resumeEntry(entry, host);

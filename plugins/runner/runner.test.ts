@@ -94,6 +94,7 @@ test('a pause that hangs is resumed, and stays in the journal in case it wakes',
   onTestFinished(() => void vi.useRealTimers());
   const { run, seen, host } = scene({ pause: () => new Promise(() => undefined) });
   const outcome = run().catch((error: unknown) => error);
+  await vi.waitUntil(() => seen.paused, { timeout: 60_000 });
   await vi.runAllTimersAsync();
   expect(await outcome).toMatchObject({ code: 'step_timed_out' });
   expect([seen.paused, host.journal.files().length]).toEqual([false, 1]);

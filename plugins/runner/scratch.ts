@@ -1,14 +1,15 @@
-import { execFileSync } from 'node:child_process';
-import { rmSync } from 'node:fs';
+import { execFile } from 'node:child_process';
+import { rm } from 'node:fs/promises';
+import { promisify } from 'node:util';
 import { hasCode } from '../../shared/coded-error.js';
 
-export function removeScratch(folder: string): void {
+export async function removeScratch(folder: string): Promise<void> {
   try {
-    rmSync(folder, { recursive: true, force: true });
+    await rm(folder, { recursive: true, force: true });
   } catch (error) {
     if (!hasCode(error, 'EACCES', 'EPERM', 'ENOTEMPTY')) throw error;
     // An extracted snapshot may hold folders that even their owner cannot write to.
-    execFileSync('chmod', ['-R', 'u+rwX', folder]);
-    rmSync(folder, { recursive: true, force: true });
+    await promisify(execFile)('chmod', ['-R', 'u+rwX', folder]);
+    await rm(folder, { recursive: true, force: true });
   }
 }

@@ -3,6 +3,7 @@ import { BkpError } from '../../shared/coded-error.js';
 import { pluginErrors } from '../errors.js';
 import type { Step, StepContext } from '../sdk/index.js';
 import type { RunnerHost } from './host.js';
+import { removeScratch } from './scratch.js';
 import type { LoadedSource } from './source.js';
 import { Workspace } from './workspace.js';
 
@@ -38,6 +39,7 @@ export class Steps {
     host: RunnerHost,
     run: (steps: Steps) => Promise<T>,
   ): Promise<T> {
+    await removeScratch(host.scratch);
     const steps = new Steps(source, host);
     try {
       return await run(steps);

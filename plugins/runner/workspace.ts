@@ -25,7 +25,7 @@ export class Workspace {
     private readonly host: RunnerHost,
   ) {
     this.secrets = new Secrets(source);
-    removeScratch(host.scratch);
+    host.onSecrets?.(this.secrets);
   }
 
   contextOf(step: Step, signal: AbortSignal): StepContext<unknown> {
@@ -67,7 +67,7 @@ export class Workspace {
     await this.programsStopped();
     for (const { group } of this.running) group.close();
     try {
-      removeScratch(this.host.scratch);
+      await removeScratch(this.host.scratch);
     } catch (error) {
       this.host.onWarning(this.source.name, `The scratch folder could not be removed: ${messageOf(error)}`);
     }

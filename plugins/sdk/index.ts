@@ -1,4 +1,6 @@
 // All that a plugin may import. The built-in sources get no more than any other.
+// A plugin's steps deal in Node's own types, so these come with the SDK.
+/// <reference types="node" preserve="true" />
 export { z } from 'zod';
 export { absolutePath } from '../../shared/absolute-path.js';
 export type { NamedStream, StreamedEntry, StreamedFolder } from '../../shared/backup/sources.js';
