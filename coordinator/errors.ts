@@ -15,6 +15,10 @@ const byKind = {
       import_garbled: (line: number, encoding: string) =>
         `Nothing was imported: line ${line} is not ${encoding} text. Save the file as "CSV UTF-8", ` +
         'or name its encoding, such as windows-1252, with ?encoding= or --encoding.',
+      profile_unknown: (reference: string) => `There is no profile ${JSON.stringify(reference)}.`,
+      lock_floor_too_long: (days: number) =>
+        `lock_floor_days can be at most ${days}, since a lock cannot be taken back. ` +
+        'BKP_MAX_LOCK_FLOOR_DAYS raises that limit.',
       public_key_invalid: () => 'The public key must be ECDSA P-256, as SubjectPublicKeyInfo in DER.',
     },
     permanent,
@@ -61,6 +65,8 @@ const byKind = {
   ),
   conflict: catalogue(
     {
+      profile_in_use: (devices: number) =>
+        `Devices still have this profile (${devices}). Give them another, or none, and try again.`,
       job_finished: (state: string) => `The job has already ended as ${state}.`,
       protocol_unsupported: (theirs: number, ours: number) =>
         `The agent speaks protocol ${theirs} and the coordinator ${ours}. Upgrade the older of the two.`,

@@ -2,6 +2,8 @@ import { DAY, HOUR, MINUTE, SECOND } from '../shared/clock.js';
 
 /** How often a job is tried before it fails. */
 export const MAX_ATTEMPTS = 5;
+/** Attempts cut by sleep do not count among those: a laptop may need many sittings for its first backup. */
+export const MAX_INTERRUPTIONS = 100;
 /** Each wait before a retry is this many times the one before. */
 export const RETRY_GROWTH = 4;
 
@@ -12,6 +14,11 @@ export const HELLO_LIMIT = 30 * SECOND;
 
 /** How soon one coordinator notices what another did: a new job, a cancel, a revocation. */
 export const SWEEP_INTERVAL = SECOND;
+
+/** How long a backup stays in the queue for a slot after its agent was last seen able to start it. */
+export const READINESS_LIFETIME = 60 * SECOND;
+/** How long a slot waits for its backup to start. */
+export const SLOT_CLAIM_LIMIT = 15 * SECOND;
 
 /** A commit renews its lease by itself, so it needs a limit of its own. */
 export const COMMIT_LIMIT = 2 * HOUR;
@@ -37,4 +44,6 @@ export interface Timing {
   lease: number;
   /** The wait before the first retry of an attempt that reported a failure. */
   firstRetry: number;
+  /** The most that the lock floor can be set to, since a lock cannot be taken back. */
+  longestLockFloor: number;
 }

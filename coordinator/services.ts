@@ -3,6 +3,7 @@ import type { Context } from './context.js';
 import type { Heartbeats } from './fleet/heartbeats.js';
 import type { Switchboard } from './gateway/switchboard.js';
 import type { MasterKey } from './keys/master-key.js';
+import type { Admission } from './jobs/admission.js';
 import type { Commits } from './repositories/commits.js';
 import type { ManagedRepositories } from './repositories/managed.js';
 
@@ -16,5 +17,6 @@ export interface Services extends Context {
   repositories: ManagedRepositories;
   commits: Commits;
   heartbeats: Heartbeats;
+  admission: Admission;
   switchboard: Switchboard;
 }

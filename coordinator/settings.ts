@@ -2,7 +2,7 @@ import { isIP } from 'node:net';
 import { join, resolve } from 'node:path';
 import envPaths from 'env-paths';
 import { z } from 'zod';
-import { SECOND } from '../shared/clock.js';
+import { DAY, SECOND } from '../shared/clock.js';
 import { describeIssues } from '../shared/schema-issues.js';
 import { errors } from './errors.js';
 import type { Timing } from './margins.js';
@@ -44,6 +44,13 @@ const variables = z.object({
   BKP_SCHEDULER_TICK_SECONDS: seconds(0.05).default(30).describe('How often schedules are looked at (30)'),
   BKP_LEASE_SECONDS: seconds(1).default(300).describe('How long a job may go without progress (300)'),
   BKP_RETRY_SECONDS: seconds(0).default(10).describe("The wait before a failed job's first retry (10)"),
+  BKP_MAX_LOCK_FLOOR_DAYS: z.coerce
+    .number()
+    .int()
+    .min(0)
+    .max(36_500)
+    .default(90)
+    .describe('The most that lock_floor_days can be set to (90)'),
   BKP_LOG_LEVEL: z
     .enum(['trace', 'debug', 'info', 'warn', 'error', 'fatal', 'silent'])
     .optional()
@@ -91,6 +98,7 @@ export function readSettings(environment: NodeJS.ProcessEnv): Settings {
       schedulerTick: env.BKP_SCHEDULER_TICK_SECONDS * SECOND,
       lease: env.BKP_LEASE_SECONDS * SECOND,
       firstRetry: env.BKP_RETRY_SECONDS * SECOND,
+      longestLockFloor: env.BKP_MAX_LOCK_FLOOR_DAYS * DAY,
     },
   };
 }

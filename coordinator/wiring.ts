@@ -9,10 +9,13 @@ import { startApi } from './api/server.js';
 import type { Context } from './context.js';
 import { openDatabase } from './database/open.js';
 import { errors } from './errors.js';
+import { catchUpDevices } from './fleet/catch-up.js';
 import { Heartbeats } from './fleet/heartbeats.js';
+import { recordEndedRuns } from './fleet/last-run.js';
 import { startGateway } from './gateway/server.js';
 import { Switchboard } from './gateway/switchboard.js';
-import { leaseReaper } from './jobs/attempts.js';
+import { Admission } from './jobs/admission.js';
+import { leaseReaper } from './jobs/reaper.js';
 import { establishMasterKey } from './keys/establish.js';
 import { SWEEP_INTERVAL } from './margins.js';
 import { repeat } from './repeat.js';
@@ -42,6 +45,8 @@ export async function startCoordinator(settings: Settings, surroundings: Surroun
   const every = (interval: number, name: string, task: () => Promise<unknown>): void =>
     teardown.add(repeat(name, interval, log, task));
   every(settings.timing.schedulerTick, 'Scheduling', () => queueDueBackups(services));
+  every(settings.timing.schedulerTick, 'Applying profiles', () => catchUpDevices(services));
+  every(settings.timing.schedulerTick, 'Recording ended runs', () => recordEndedRuns(services));
   every(SWEEP_INTERVAL, 'Dispatching', () => switchboard.sweep());
   every(SWEEP_INTERVAL, 'Recording heartbeats', () => heartbeats.flush());
   every(SWEEP_INTERVAL, 'Ending lapsed leases', leaseReaper(services));
@@ -79,6 +84,7 @@ async function openServices(settings: Settings, { clock, log, teardown }: Surrou
   teardown.add(() => commitPool.close());
   const heartbeats = new Heartbeats(context);
   teardown.add(() => heartbeats.flush());
+  const admission = new Admission(context);
 
   return {
     ...context,
@@ -89,6 +95,7 @@ async function openServices(settings: Settings, { clock, log, teardown }: Surrou
     repositories,
     commits: new Commits(context, commitPool),
     heartbeats,
-    switchboard: new Switchboard(context),
+    admission,
+    switchboard: new Switchboard(context, admission),
   };
 }

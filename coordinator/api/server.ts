@@ -12,11 +12,15 @@ import { MAX_BODY_BYTES, describeFailure } from './failures.js';
 import { openApiDocument } from './openapi.js';
 import { register } from './register.js';
 import type { Route } from './route.js';
+import { acknowledgementRoutes } from './routes/acknowledgements.js';
 import { agentRoutes } from './routes/agents.js';
 import { auditRoutes } from './routes/audit.js';
 import { deviceRoutes } from './routes/devices.js';
 import { jobRoutes } from './routes/jobs.js';
 import { pluginRoutes } from './routes/plugins.js';
+import { profileRoutes } from './routes/profiles.js';
+import { scheduleRoutes } from './routes/schedules.js';
+import { settingsRoutes } from './routes/settings.js';
 import { snapshotRoutes } from './routes/snapshots.js';
 import { tenantRoutes } from './routes/tenants.js';
 import { tokenRoutes } from './routes/tokens.js';
@@ -25,7 +29,11 @@ export const ROUTES: Route[] = [
   ...tokenRoutes,
   ...auditRoutes,
   ...tenantRoutes,
+  ...settingsRoutes,
+  ...profileRoutes,
   ...deviceRoutes,
+  ...acknowledgementRoutes,
+  ...scheduleRoutes,
   ...agentRoutes,
   ...jobRoutes,
   ...pluginRoutes,

@@ -4,6 +4,8 @@ import type { Enrollment } from '../access/enrollment.js';
 import type { Token } from '../access/tokens.js';
 import type { Agent } from '../fleet/agents.js';
 import type { Device } from '../fleet/devices.js';
+import type { StoredPlatformSettings } from '../fleet/platform-settings.js';
+import type { Profile } from '../fleet/profiles.js';
 import type { Tenant } from '../fleet/tenants.js';
 import type { Job } from '../jobs/job.js';
 import type { SnapshotRecord } from '../repositories/snapshots.js';
@@ -25,6 +27,8 @@ export interface Collections {
   tokens: Collection<Token>;
   audit: Collection<AuditEntry>;
   tenants: Collection<Tenant>;
+  settings: Collection<StoredPlatformSettings>;
+  profiles: Collection<Profile>;
   devices: Collection<Device>;
   enrollments: Collection<Enrollment>;
   agents: Collection<Agent>;
@@ -38,6 +42,8 @@ export function collectionsOf(database: Db): Collections {
     tokens: database.collection('tokens'),
     audit: database.collection('audit'),
     tenants: database.collection('tenants'),
+    settings: database.collection('settings'),
+    profiles: database.collection('profiles'),
     devices: database.collection('devices'),
     enrollments: database.collection('enrollments'),
     agents: database.collection('agents'),

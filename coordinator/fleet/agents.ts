@@ -6,6 +6,10 @@ import type { Context } from '../context.js';
 import { unlessDuplicate } from '../database/failures.js';
 import { findPage, type Page, type PageRequest } from '../database/paging.js';
 import { errors } from '../errors.js';
+import { endAttempt } from '../jobs/attempts.js';
+import { leaseOf } from '../jobs/lease.js';
+import { REVOKED } from '../jobs/outcome.js';
+import { openJobsOf } from '../jobs/queue.js';
 import { SILENCE_LIMIT } from '../margins.js';
 import type { ReportedPlugin } from '../sources/catalog.js';
 import type { Device } from './devices.js';
@@ -87,8 +91,12 @@ export async function rotateCertificate(
   if (matchedCount === 0) throw errors.agent_unknown();
 }
 
-export async function revokeAgents({ db }: Context, which: Filter<Agent>): Promise<void> {
-  await db.agents.updateMany({ ...which, revoked: false }, { $set: { revoked: true, link_id: null } });
+/** What they were running is queued again at once, for the device's next agent. */
+export async function revokeAgents(context: Context, which: Filter<Agent>): Promise<void> {
+  const standing = { ...which, revoked: false };
+  const deviceIds = await context.db.agents.distinct('device_id', standing);
+  await context.db.agents.updateMany(standing, { $set: { revoked: true, link_id: null } });
+  for (const job of await openJobsOf(context, deviceIds)) await endAttempt(context, leaseOf(job), REVOKED);
 }
 
 export async function getAgent({ db }: Context, scope: Scope, id: string): Promise<Agent> {

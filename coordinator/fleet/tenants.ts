@@ -1,3 +1,4 @@
+import type { Retention } from '../../shared/retention/policy.js';
 import type { Scope } from '../access/principal.js';
 import type { Context } from '../context.js';
 import { isDuplicate } from '../database/failures.js';
@@ -11,13 +12,23 @@ export interface Tenant {
   name: string;
   /** For display only: schedules always mean UTC. */
   timezone: string | null;
+  /** Null: the platform's. */
+  retention: Retention | null;
+  /** Null: only the platform's limit holds. */
+  max_concurrent_runs: number | null;
+  /** When it was last given a slot, as a count that only orders customers. */
+  last_turn: number;
   created_at: Date;
 }
 
-type TenantFields = Pick<Tenant, 'name' | 'timezone'>;
+type TenantFields = Pick<Tenant, 'name' | 'timezone' | 'retention' | 'max_concurrent_runs'>;
 
-export async function createTenant({ db, clock }: Context, fields: TenantFields): Promise<Tenant> {
-  const tenant: Tenant = { _id: newId(), ...fields, created_at: clock.now() };
+export async function createTenant(
+  { db, clock }: Context,
+  fields: Partial<TenantFields> & { name: string },
+): Promise<Tenant> {
+  const unset = { timezone: null, retention: null, max_concurrent_runs: null };
+  const tenant: Tenant = { _id: newId(), ...unset, ...fields, last_turn: 0, created_at: clock.now() };
   await db.tenants.insertOne(tenant).catch(explainTakenName('customer', fields.name));
   return tenant;
 }

@@ -1,9 +1,11 @@
 import type { CoordinatorMessage } from '../../shared/generated/bkp/v1/link.js';
 import { errors } from '../errors.js';
 import type { Agent } from '../fleet/agents.js';
+import type { Admission } from '../jobs/admission.js';
 import { endAttempt, startAttempt } from '../jobs/attempts.js';
 import { leaseOf, type Lease } from '../jobs/lease.js';
-import { nextToStart, openJobsOf, type OpenJob } from '../jobs/queue.js';
+import { REVOKED } from '../jobs/outcome.js';
+import { needsSlot, nextToStart, openJobsOf, type OpenJob } from '../jobs/queue.js';
 import type { KeyedContext } from '../sources/accept.js';
 import { assignmentFor } from './assignment.js';
 
@@ -17,7 +19,7 @@ export class Dispatcher {
   private readonly held: Map<string, Lease>;
 
   constructor(
-    private readonly context: KeyedContext,
+    private readonly context: KeyedContext & { admission: Admission },
     private readonly agent: Pick<Agent, '_id' | 'device_id'>,
     private readonly linkId: string,
     held: Lease[],
@@ -33,10 +35,11 @@ export class Dispatcher {
   /** Whether `reconcile` would do anything, given the device's open jobs. */
   hasWork(open: OpenJob[]): boolean {
     const { withdrawn, lost, next } = this.compare(open);
-    return withdrawn.length > 0 || lost.length > 0 || next !== undefined;
+    return withdrawn.length > 0 || lost.length > 0 || (next !== undefined && !needsSlot(next));
   }
 
   async reconcile(): Promise<void> {
+    let offered: OpenJob | undefined;
     for (;;) {
       // In this order: had a newer stream started one of these jobs, the second read would show that stream.
       const open = await openJobsOf(this.context, [this.agent.device_id]);
@@ -49,7 +52,12 @@ export class Dispatcher {
       }
       for (const lease of lost) await endAttempt(this.context, lease, { how: 'lost', reason: LOST });
       if (lost.length > 0) continue;
-      if (!next || !(await this.start(next))) return;
+      if (next && needsSlot(next)) {
+        // It is in the queue now, and a sweep will find it once it has a slot.
+        if (offered?._id === next._id && offered.fence === next.fence) return;
+        offered = next;
+        await this.context.admission.offer([next]);
+      } else if (!next || !(await this.start(next))) return;
     }
   }
 
@@ -65,7 +73,11 @@ export class Dispatcher {
 
   private async confirmStanding(): Promise<void> {
     const agent = await this.context.db.agents.findOne({ _id: this.agent._id });
-    if (!agent || agent.revoked) throw errors.agent_unknown();
+    if (!agent || agent.revoked) {
+      // One of them may have started just as the agent was revoked.
+      for (const lease of this.held.values()) await endAttempt(this.context, lease, REVOKED);
+      throw errors.agent_unknown();
+    }
     if (agent.link_id !== this.linkId) throw errors.link_replaced();
   }
 

@@ -1,6 +1,7 @@
 import pLimit from 'p-limit';
 import type { Context } from '../context.js';
-import { openJobsOf, type OpenJob } from '../jobs/queue.js';
+import type { Admission } from '../jobs/admission.js';
+import { needsSlot, nextToStart, openJobsOf, type OpenJob } from '../jobs/queue.js';
 import type { Dispatcher } from './dispatcher.js';
 import type { Link } from './link.js';
 
@@ -17,7 +18,10 @@ interface Line {
 export class Switchboard {
   private readonly lines = new Map<string, Line>();
 
-  constructor(private readonly context: Context) {}
+  constructor(
+    private readonly context: Context,
+    private readonly admission: Admission,
+  ) {}
 
   attach(deviceId: string, line: Line): void {
     const displaced = this.lines.get(deviceId);
@@ -35,10 +39,19 @@ export class Switchboard {
     void this.lines.get(deviceId)?.link.wake();
   }
 
-  /** Finds, in two queries, every connected agent that has been revoked or whose jobs have changed. */
+  /** Acts on all that has changed for the connected agents, and keeps their backups in the queue for a slot. */
   async sweep(): Promise<void> {
+    const waiting = await this.wakeThoseBehind();
+    if (waiting.length === 0) return;
+    await this.admission.offer(waiting);
+    const admitted = await this.context.db.jobs.distinct('device_id', { claim_by: { $exists: true } });
+    await pLimit(WAKES_AT_ONCE).map(admitted, (deviceId) => this.lines.get(deviceId)?.link.wake());
+  }
+
+  /** Finds, in two queries, each agent that was revoked or whose jobs changed. Gives the backups that lack a slot. */
+  private async wakeThoseBehind(): Promise<OpenJob[]> {
     const lines = [...this.lines];
-    if (lines.length === 0) return;
+    if (lines.length === 0) return [];
     const agentIds = lines.map(([, { agentId }]) => agentId);
     const [open, revokedIds] = await Promise.all([
       openJobsOf(this.context, [...this.lines.keys()]),
@@ -57,6 +70,8 @@ export class Switchboard {
         revoked.has(agentId) || dispatcher.hasWork(jobsOf.get(deviceId) ?? []),
     );
     await pLimit(WAKES_AT_ONCE).map(behind, ([, { link }]) => link.wake());
+    const now = this.context.clock.now();
+    return [...jobsOf.values()].flatMap((jobs) => nextToStart(jobs, now) ?? []).filter(needsSlot);
   }
 
   /** For a shutdown, so that the agents are recorded as offline. */

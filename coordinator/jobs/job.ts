@@ -3,6 +3,7 @@ import type { Figures } from '../../shared/repository/snapshots.js';
 import { newId } from '../database/ids.js';
 import type { Device } from '../fleet/devices.js';
 import type { Source } from '../fleet/sources.js';
+import type { Slot } from './fair-share.js';
 
 export const JOB_KINDS = ['backup', 'restore'] as const;
 export const JOB_STATES = ['pending', 'running', 'succeeded', 'failed', 'canceled'] as const;
@@ -22,6 +23,16 @@ export interface Job {
   due_at?: Date;
   /** How many have started. */
   attempts: number;
+  /** How many of them were cut by sleep, a broken link or a revocation, and so are no fault of the run. */
+  interruptions?: number;
+  /** Until then a pending backup is in the queue for a slot. */
+  ready_until?: Date;
+  /** A backup holds one from its admission to the end of the attempt. */
+  slot?: Slot;
+  /** The slot is taken back unless the attempt has started by then. */
+  claim_by?: Date;
+  /** A backup that has ended, and that its device's state does not show yet. */
+  unrecorded?: true;
   /** The fencing number of the newest attempt. */
   fence: number;
   lease_expires_at?: Date;
@@ -98,6 +109,13 @@ export function newJob(device: Pick<Device, '_id' | 'tenant_id'>, kind: Job['kin
     attempts: 0,
     fence: 0,
   };
+}
+
+/** To `$unset` whenever an attempt ends or a job is canceled. */
+export const ATTEMPT_FIELDS = { progress: true, ready_until: true, slot: true, claim_by: true } as const;
+
+export function describeFailure({ source, message }: Failure): string {
+  return source ? `${source}: ${message}` : message;
 }
 
 export function storedCommits(job: Job): Commit[] {

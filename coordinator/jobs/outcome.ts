@@ -1,15 +1,21 @@
-import { MAX_ATTEMPTS } from '../margins.js';
+import { MAX_ATTEMPTS, MAX_INTERRUPTIONS } from '../margins.js';
 import { storedCommits, unsavedSources, type Failure, type Job, type Restored } from './job.js';
 
-/** How an attempt ended: the agent said so, or it will never be heard from. */
+/**
+ * How an attempt ended: the agent said so, or it will never be heard from. It is `lost` if the agent came back
+ * without it, `hung` if it stood still on a device that was online, and `interrupted` if the device went away.
+ */
 export type Ending =
   | { how: 'reported'; failures: Failure[]; warnings: string[]; restored?: Restored }
-  | { how: 'lost'; reason: string };
+  | { how: 'lost' | 'hung' | 'interrupted'; reason: string };
+
+export const REVOKED: Ending = { how: 'interrupted', reason: 'The agent was revoked during the run.' };
 
 export interface Outcome {
   /** `pending` means another attempt. */
   state: 'succeeded' | 'failed' | 'pending';
   failures: Failure[];
+  interruptions: number;
 }
 
 /** The agent's word can fail a backup, but only the coordinator's own commits can make it a success. */
@@ -20,7 +26,7 @@ export function decideOutcome(job: Job, ending: Ending): Outcome {
   const add = (source: string, code: string, message: string, permanent: boolean = true): void =>
     void failures.push({ source, code, message, permanent });
 
-  if (ending.how === 'lost' && !allSaved) add('', 'attempt_lost', ending.reason, false);
+  if (ending.how !== 'reported' && !allSaved) add('', `attempt_${ending.how}`, ending.reason, false);
   if (job.sources?.length === 0) add('', 'no_sources', 'The device has no sources. Add one, and run again.');
   if (failures.length === 0) {
     for (const { name } of unsaved) add(name, 'not_committed', 'The agent ended without saving this source.');
@@ -31,10 +37,12 @@ export function decideOutcome(job: Job, ending: Ending): Outcome {
     add(source, 'snapshot_incomplete', 'Its snapshot lacks files that could not be read.');
   }
 
-  if (failures.length === 0) return { state: 'succeeded', failures };
+  const interruptions = (job.interruptions ?? 0) + (ending.how === 'interrupted' ? 1 : 0);
+  if (failures.length === 0) return { state: 'succeeded', failures, interruptions };
   // A retry skips saved sources, so it would hide a failure of theirs rather than mend it.
   const hopeless = failures.some(
     (failure) => failure.permanent || allSaved || saved.some(({ source }) => source === failure.source),
   );
-  return { state: hopeless || job.attempts >= MAX_ATTEMPTS ? 'failed' : 'pending', failures };
+  const exhausted = job.attempts - interruptions >= MAX_ATTEMPTS || interruptions >= MAX_INTERRUPTIONS;
+  return { state: hopeless || exhausted ? 'failed' : 'pending', failures, interruptions };
 }

@@ -5,9 +5,9 @@ import { unlessDuplicate } from '../database/failures.js';
 import { errors } from '../errors.js';
 import type { Device } from '../fleet/devices.js';
 import { markQueued } from '../scheduling/scheduler.js';
-import { newJob, OPEN_STATES, type Job, type RestoreOrder } from './job.js';
+import { ATTEMPT_FIELDS, newJob, OPEN_STATES, type Job, type RestoreOrder } from './job.js';
 
-/** Gives a new backup job, or the one that is already pending. */
+/** Gives a new backup job, or the one that is already pending, which then waits no longer for a retry. */
 export async function queueBackup(context: Context, device: Device): Promise<Job> {
   const { db, clock } = context;
   const now = clock.now();
@@ -17,19 +17,20 @@ export async function queueBackup(context: Context, device: Device): Promise<Job
     const fresh = newJob(device, 'backup', now);
     job = (await unlessDuplicate(db.jobs.insertOne(fresh)))
       ? fresh
-      : await db.jobs.findOne({ device_id: device._id, kind: 'backup', state: 'pending' });
+      : await db.jobs.findOneAndUpdate(
+          { device_id: device._id, kind: 'backup', state: 'pending' },
+          { $min: { not_before: now } },
+          { returnDocument: 'after' },
+        );
   }
   await markQueued(context, [device], now);
   return job;
 }
 
-export async function queueRestore(
-  { db, clock }: Context,
-  onto: Device,
-  restore: RestoreOrder,
-): Promise<Job> {
-  const job = { ...newJob(onto, 'restore', clock.now()), restore };
-  await db.jobs.insertOne(job);
+export async function queueRestore(context: Context, onto: Device, restore: RestoreOrder): Promise<Job> {
+  const job = { ...newJob(onto, 'restore', context.clock.now()), restore };
+  await context.db.jobs.insertOne(job);
+  await cancelJobsOfDeleted(context, [onto]);
   return job;
 }
 
@@ -37,8 +38,15 @@ export async function queueRestore(
 export async function cancelJobs({ db, clock }: Context, which: Filter<Job>): Promise<void> {
   await db.jobs.updateMany(
     { ...which, state: { $in: OPEN_STATES } },
-    { $set: { state: 'canceled', finished_at: clock.now() }, $unset: { progress: true } },
+    { $set: { state: 'canceled', finished_at: clock.now() }, $unset: ATTEMPT_FIELDS },
   );
+}
+
+/** For after a queuing, which the deletion of its device may have overtaken. */
+export async function cancelJobsOfDeleted(context: Context, devices: Pick<Device, '_id'>[]): Promise<void> {
+  const ids = devices.map(({ _id }) => _id);
+  const deleted = await context.db.devices.distinct('_id', { _id: { $in: ids }, deleted: true });
+  if (deleted.length > 0) await cancelJobs(context, { device_id: { $in: deleted } });
 }
 
 export async function getJob({ db }: Context, scope: Scope, id: string): Promise<Job> {
@@ -47,7 +55,10 @@ export async function getJob({ db }: Context, scope: Scope, id: string): Promise
   return job;
 }
 
-export type OpenJob = Pick<Job, '_id' | 'device_id' | 'kind' | 'state' | 'fence' | 'not_before'> & {
+export type OpenJob = Pick<
+  Job,
+  '_id' | 'device_id' | 'kind' | 'state' | 'fence' | 'not_before' | 'ready_until' | 'slot'
+> & {
   commits?: { stored: boolean }[];
 };
 
@@ -56,7 +67,16 @@ export function openJobsOf({ db }: Context, deviceIds: string[]): Promise<OpenJo
   return db.jobs
     .find({ state: { $in: OPEN_STATES }, device_id: { $in: deviceIds } })
     .hint({ state: 1, device_id: 1 })
-    .project<OpenJob>({ device_id: 1, kind: 1, state: 1, fence: 1, not_before: 1, 'commits.stored': 1 })
+    .project<OpenJob>({
+      device_id: 1,
+      kind: 1,
+      state: 1,
+      fence: 1,
+      not_before: 1,
+      ready_until: 1,
+      slot: 1,
+      'commits.stored': 1,
+    })
     .toArray();
 }
 
@@ -71,4 +91,9 @@ export function nextToStart(open: OpenJob[], now: Date): OpenJob | undefined {
   return candidates
     .filter((job) => job.not_before <= now && !job.commits?.some(({ stored }) => !stored))
     .sort((a, b) => a._id.localeCompare(b._id))[0];
+}
+
+/** No limit holds up a restore. */
+export function needsSlot(job: OpenJob): boolean {
+  return job.kind === 'backup' && !job.slot;
 }

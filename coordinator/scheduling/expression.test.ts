@@ -1,5 +1,6 @@
 import { expect, test, vi } from 'vitest';
-import { nextOccurrence, normalizeSchedule } from './expression.js';
+import { normalizeSchedule } from './expression.js';
+import { nextOccurrence } from './occurrences.js';
 
 const FRIDAY_NOON = new Date('2027-01-01T12:00:00Z');
 

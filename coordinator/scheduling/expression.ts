@@ -1,4 +1,6 @@
 import { CronExpressionParser, type CronExpression } from 'cron-parser';
+import { LRUCache } from 'lru-cache';
+import { HOUR, MINUTE } from '../../shared/clock.js';
 import { errors } from '../errors.js';
 
 export const MAX_EXPRESSION_LENGTH = 500;
@@ -45,34 +47,49 @@ export function normalizeSchedule(text: string): string | null {
     throw errors.schedule_invalid(`it needs 5 fields (${labels}), and ${fields.length} were found`);
   }
   const schedule = fields.join(' ');
-  const plain = plainForm(schedule);
+  if (plainForm(schedule).split(' ')[2] === '*') return schedule;
   try {
-    // Each field is sound by now, so only their combination can fail.
-    parse(plain, new Date(0)).next();
+    // Each field is sound by now, so only a day of the month in the wrong month can fail.
+    parseSchedule(schedule, new Date(0)).next();
   } catch {
     throw errors.schedule_invalid('it names a date that never comes');
   }
   return schedule;
 }
 
-/** The first occurrence strictly after `after`, in UTC. */
-export function nextOccurrence(schedule: string, after: Date): Date {
-  return parse(plainForm(schedule), after).next().toDate();
+export function parseSchedule(schedule: string, currentDate: Date): CronExpression {
+  return CronExpressionParser.parse(plainForm(schedule), { tz: 'UTC', currentDate });
 }
 
-function parse(plain: string, currentDate: Date): CronExpression {
-  return CronExpressionParser.parse(plain, { tz: 'UTC', currentDate });
+const knownTimes = new LRUCache<string, number[]>({
+  maxSize: 1_000_000,
+  sizeCalculation: ({ length }) => length + 16,
+});
+
+/** When it runs on a day on which it runs at all: milliseconds after midnight, in order. */
+export function timesOfDay(schedule: string): readonly number[] {
+  let times = knownTimes.get(schedule);
+  if (!times) {
+    const [minutes = '', hours = ''] = schedule.split(' ');
+    times = valuesIn(hours, FIELDS[1]).flatMap((hour) =>
+      valuesIn(minutes, FIELDS[0]).map((minute) => hour * HOUR + minute * MINUTE),
+    );
+    knownTimes.set(schedule, times);
+  }
+  return times;
 }
 
 /** Lists of distinct numbers: cron-parser refuses `0,7` and `monday`, and accepts much that cron does not. */
-function plainForm(schedule: string): string {
+export function plainForm(schedule: string): string {
   const texts = schedule.toLowerCase().split(' ');
   return FIELDS.map((field, position) => {
     const text = texts[position] ?? '';
-    if (text === '*') return text;
-    const values = text.split(',').flatMap((item) => valuesOf(item, field));
-    return [...new Set(values)].join(',');
+    return text === '*' ? text : valuesIn(text, field).join(',');
   }).join(' ');
+}
+
+function valuesIn(text: string, field: Field): number[] {
+  return [...new Set(text.split(',').flatMap((item) => valuesOf(item, field)))].sort((a, b) => a - b);
 }
 
 function valuesOf(item: string, field: Field): number[] {

@@ -2,7 +2,8 @@ import type { Context } from '../context.js';
 import { unlessDuplicate } from '../database/failures.js';
 import type { Device } from '../fleet/devices.js';
 import { newJob } from '../jobs/job.js';
-import { nextOccurrence } from './expression.js';
+import { cancelJobsOfDeleted } from '../jobs/queue.js';
+import { nextOccurrence } from './occurrences.js';
 
 const BATCH = 5000;
 
@@ -29,12 +30,16 @@ export async function queueDueBackups(context: Context): Promise<void> {
   }
 }
 
-/** Makes each device next due after `now`, however many occurrences it missed. Works per distinct schedule. */
+/**
+ * To follow every queuing. Makes each device next due after `now`, however many occurrences it missed,
+ * working per distinct schedule.
+ */
 export async function markQueued(
-  { db }: Context,
+  context: Context,
   devices: Pick<Device, '_id' | 'schedule'>[],
   now: Date,
 ): Promise<void> {
+  const { db } = context;
   const idsBySchedule = new Map<string, string[]>();
   for (const { _id, schedule } of devices) {
     if (schedule === null) continue;
@@ -50,5 +55,7 @@ export async function markQueued(
       hint: '_id_',
     },
   }));
-  if (writes.length > 0) await db.devices.bulkWrite(writes, { ordered: false });
+  const result = writes.length > 0 ? await db.devices.bulkWrite(writes, { ordered: false }) : undefined;
+  // A deleted device is never due, so it is among those that did not match.
+  if (result?.matchedCount !== devices.length) await cancelJobsOfDeleted(context, devices);
 }

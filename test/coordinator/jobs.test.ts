@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { leaseReaper } from '../../coordinator/jobs/attempts.js';
+import { leaseReaper } from '../../coordinator/jobs/reaper.js';
 import { MAX_ATTEMPTS } from '../../coordinator/margins.js';
 import { HOUR, MINUTE, SECOND } from '../../shared/clock.js';
 import { useRig } from '../harness/coordinator-rig.js';

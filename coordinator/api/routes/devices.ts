@@ -1,62 +1,13 @@
 import { z } from 'zod';
-import type { Context } from '../../context.js';
-import { mapPage } from '../../database/paging.js';
 import { errors } from '../../errors.js';
-import { agentsOf, isOnline, workingCopyBytes, type Agent } from '../../fleet/agents.js';
-import {
-  createDevice,
-  deleteDevice,
-  getDevice,
-  listDevices,
-  updateDevice,
-  type Device,
-} from '../../fleet/devices.js';
-import { sourceShape, sourcesSchema, sourceWarnings, unpackSource } from '../../fleet/sources.js';
-import { acceptSources } from '../../sources/accept.js';
-import { normalizeSchedule } from '../../scheduling/expression.js';
-import { isoOrNull, nameField, pageOf, pageQuery, route, timeField } from '../route.js';
-
-const deviceFields = z.strictObject({
-  name: nameField,
-  schedule: z.string().nullable(),
-  sources: sourcesSchema,
-});
-
-const deviceView = z.object({
-  id: z.string(),
-  tenant: z.string(),
-  name: z.string(),
-  schedule: z.string().nullable(),
-  next_due_at: timeField.nullable(),
-  sources: z.array(sourceShape),
-  source_warnings: z.array(z.object({ source: z.string(), message: z.string() })),
-  agent_id: z.string().nullable(),
-  online: z.boolean(),
-  working_copy_bytes: z.number().nullable(),
-  created_at: timeField,
-});
-
-type DeviceView = z.infer<typeof deviceView>;
-
-function viewOf(device: Device, agent: Agent | undefined, now: Date): DeviceView {
-  return {
-    id: device._id,
-    tenant: device.tenant_id,
-    name: device.name,
-    schedule: device.schedule,
-    next_due_at: isoOrNull(device.next_due_at),
-    sources: device.sources.map(unpackSource),
-    source_warnings: sourceWarnings(device.sources, agent),
-    agent_id: agent?._id ?? null,
-    online: agent ? isOnline(agent, now) : false,
-    working_copy_bytes: agent ? workingCopyBytes(agent) : null,
-    created_at: device.created_at.toISOString(),
-  };
-}
-
-async function describe(context: Context, device: Device): Promise<DeviceView> {
-  return viewOf(device, (await agentsOf(context, [device])).get(device._id), context.clock.now());
-}
+import { countDevices, DEVICE_ORDERS, listDevices } from '../../fleet/device-lists.js';
+import { deleteDevice, getDevice } from '../../fleet/devices.js';
+import { deviceFields } from '../../fleet/fields.js';
+import { recordEndedRuns } from '../../fleet/last-run.js';
+import { createDevice, updateDevice } from '../../fleet/save-devices.js';
+import { STATES } from '../../fleet/state.js';
+import { pageOf, pageQuery, route } from '../route.js';
+import { describeDevice, describeDevices, deviceView } from './device-view.js';
 
 export const deviceRoutes = [
   route({
@@ -65,13 +16,41 @@ export const deviceRoutes = [
     summary: 'List devices',
     permission: 'status:read',
     reach: 'tenant',
-    query: pageQuery,
+    query: pageQuery.extend({
+      cursor: z.string().max(2000).optional().describe('The `next` of the page before'),
+      state: z.enum(STATES).optional(),
+      acknowledged: z
+        .stringbool()
+        .optional()
+        .describe('Only those that are acknowledged, or only the others'),
+      profile_id: z.string().optional(),
+      name: z.string().optional().describe('Only devices of exactly this name'),
+      sort: z
+        .enum(DEVICE_ORDERS)
+        .optional()
+        .describe('`state` is worst first, and the default with `state=`. Else the default is `created`'),
+    }),
     result: pageOf(deviceView),
     async handle(services, { scope, query }) {
-      const page = await listDevices(services, scope, query);
-      const agents = await agentsOf(services, page.items);
-      return mapPage(page, (device) => viewOf(device, agents.get(device._id), services.clock.now()));
+      const { items, next } = await listDevices(services, scope, query);
+      return { items: await describeDevices(services, items), next };
     },
+  }),
+  route({
+    method: 'GET',
+    path: '/api/devices/counts',
+    summary: 'Count devices by state',
+    permission: 'status:read',
+    reach: 'tenant',
+    result: z.object({
+      total: z.int(),
+      failing: z.int(),
+      never_backed_up: z.int(),
+      stale: z.int(),
+      compliant: z.int(),
+      acknowledged: z.int().describe('How many of those that are not compliant are acknowledged'),
+    }),
+    handle: (services, { scope }) => countDevices(services, scope),
   }),
   route({
     method: 'POST',
@@ -79,14 +58,12 @@ export const deviceRoutes = [
     summary: 'Add a device',
     permission: 'device:manage',
     reach: 'tenant',
-    body: deviceFields.partial({ schedule: true, sources: true }),
+    body: deviceFields.partial().extend({ name: deviceFields.shape.name }),
     status: 201,
     result: deviceView,
-    async handle(services, { scope, body: { name, schedule, sources = [] } }) {
+    async handle(services, { principal, scope, body }) {
       if (scope.tenant_id === undefined) throw errors.tenant_required();
-      const accepted = await acceptSources(services, { tenant_id: scope.tenant_id }, sources);
-      const fields = { name, sources: accepted, schedule: normalizeSchedule(schedule ?? '') };
-      return describe(services, await createDevice(services, scope.tenant_id, fields));
+      return describeDevice(services, await createDevice(services, principal, scope.tenant_id, body));
     },
   }),
   route({
@@ -96,7 +73,10 @@ export const deviceRoutes = [
     permission: 'status:read',
     reach: 'tenant',
     result: deviceView,
-    handle: async (services, { scope, id }) => describe(services, await getDevice(services, scope, id)),
+    async handle(services, { scope, id }) {
+      await recordEndedRuns(services);
+      return describeDevice(services, await getDevice(services, scope, id));
+    },
   }),
   route({
     method: 'PATCH',
@@ -106,13 +86,10 @@ export const deviceRoutes = [
     reach: 'tenant',
     body: deviceFields.partial(),
     result: deviceView,
-    async handle(services, { scope, id, body }) {
+    async handle(services, { principal, scope, id, body }) {
+      await recordEndedRuns(services);
       const device = await getDevice(services, scope, id);
-      const schedule = body.schedule === undefined ? undefined : normalizeSchedule(body.schedule ?? '');
-      const { sources, ...changes } = body;
-      const owner = { tenant_id: device.tenant_id, device_id: id };
-      const accepted = sources && { sources: await acceptSources(services, owner, sources, device.sources) };
-      return describe(services, await updateDevice(services, device, { ...changes, ...accepted, schedule }));
+      return describeDevice(services, await updateDevice(services, principal, device, body));
     },
   }),
   route({

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import type { Figures } from '../../../shared/repository/snapshots.js';
-import { JOB_KINDS, JOB_STATES, storedCommits, type Job } from '../../jobs/job.js';
+import { describeFailure, JOB_KINDS, JOB_STATES, storedCommits, type Job } from '../../jobs/job.js';
 import { isoOrNull, timeField } from '../route.js';
 
 const figure = z.number().nullable();
@@ -12,6 +12,7 @@ export const jobView = z.object({
   kind: z.enum(JOB_KINDS),
   state: z.enum(JOB_STATES),
   attempts: z.int(),
+  not_before: timeField.nullable().describe('For a pending job that waits to be tried again: from when'),
   queued_at: timeField,
   due_at: timeField.nullable(),
   started_at: timeField.nullable(),
@@ -51,7 +52,7 @@ export function viewOfJob(job: Job): z.infer<typeof jobView> {
   const total = (name: keyof Figures): number | null =>
     commits.length === 0 ? null : commits.reduce((sum, { figures }) => sum + figures[name], 0);
   const failures = job.failures ?? [];
-  const messages = failures.map(({ source, message }) => (source ? `${source}: ${message}` : message));
+  const messages = failures.map(describeFailure);
 
   return {
     id: job._id,
@@ -60,6 +61,7 @@ export function viewOfJob(job: Job): z.infer<typeof jobView> {
     kind: job.kind,
     state: job.state,
     attempts: job.attempts,
+    not_before: job.state === 'pending' && job.attempts > 0 ? job.not_before.toISOString() : null,
     queued_at: job.queued_at.toISOString(),
     due_at: isoOrNull(job.due_at),
     started_at: isoOrNull(job.started_at),

@@ -1,25 +1,52 @@
-import { IANAZone } from 'luxon';
 import { z } from 'zod';
 import { requirePlatform } from '../../access/principal.js';
+import type { Context } from '../../context.js';
 import { mapPage } from '../../database/paging.js';
+import { concurrencyField, timezoneField } from '../../fleet/fields.js';
+import { readPlatformSettings, type PlatformSettings } from '../../fleet/platform-settings.js';
+import {
+  effectiveRetention,
+  guardRetention,
+  RETENTION_SOURCES,
+  retentionSchema,
+} from '../../fleet/retention.js';
 import { createTenant, getTenant, listTenants, updateTenant, type Tenant } from '../../fleet/tenants.js';
 import { nameField, pageOf, pageQuery, route, timeField } from '../route.js';
 
-const timezone = z
-  .string()
-  .max(100)
-  .refine((zone) => IANAZone.isValidZone(zone), 'must be an IANA time zone, such as Europe/Paris')
-  .nullable();
+const tenantFields = z.strictObject({
+  name: nameField,
+  timezone: timezoneField.nullable().describe('Changes what is displayed, and never when a backup runs'),
+  retention: retentionSchema.nullable().describe("Null: the platform's"),
+  max_concurrent_runs: concurrencyField
+    .nullable()
+    .describe("How many of its backups may run at once. Null: only the platform's limit holds"),
+});
 
 const tenantView = z.object({
   id: z.string(),
-  name: z.string(),
-  timezone: z.string().nullable(),
+  ...tenantFields.shape,
+  effective_retention: retentionSchema.describe(
+    'In force for devices with none from themselves or a profile',
+  ),
+  retention_source: z.enum(RETENTION_SOURCES).describe('Whose policy that is'),
   created_at: timeField,
 });
 
-function viewOf({ _id, name, timezone, created_at }: Tenant): z.infer<typeof tenantView> {
-  return { id: _id, name, timezone, created_at: created_at.toISOString() };
+type TenantView = z.infer<typeof tenantView>;
+
+function viewOf(tenant: Tenant, settings: PlatformSettings): TenantView {
+  const { retention, source } = effectiveRetention(null, tenant, settings);
+  return {
+    ...tenant,
+    id: tenant._id,
+    effective_retention: retention,
+    retention_source: source,
+    created_at: tenant.created_at.toISOString(),
+  };
+}
+
+async function describe(context: Context, tenant: Tenant): Promise<TenantView> {
+  return viewOf(tenant, await readPlatformSettings(context));
 }
 
 export const tenantRoutes = [
@@ -31,7 +58,10 @@ export const tenantRoutes = [
     reach: 'tenant',
     query: pageQuery,
     result: pageOf(tenantView),
-    handle: async (services, { scope, query }) => mapPage(await listTenants(services, scope, query), viewOf),
+    async handle(services, { scope, query }) {
+      const settings = await readPlatformSettings(services);
+      return mapPage(await listTenants(services, scope, query), (tenant) => viewOf(tenant, settings));
+    },
   }),
   route({
     method: 'POST',
@@ -39,10 +69,13 @@ export const tenantRoutes = [
     summary: 'Add a customer',
     permission: 'tenant:manage',
     reach: 'platform',
-    body: z.strictObject({ name: nameField, timezone: timezone.default(null) }),
+    body: tenantFields.partial().extend({ name: nameField }),
     status: 201,
     result: tenantView,
-    handle: async (services, { body }) => viewOf(await createTenant(services, body)),
+    async handle(services, { principal, body }) {
+      guardRetention(principal, null, body.retention);
+      return describe(services, await createTenant(services, body));
+    },
   }),
   route({
     method: 'GET',
@@ -51,7 +84,7 @@ export const tenantRoutes = [
     permission: 'status:read',
     reach: 'tenant',
     result: tenantView,
-    handle: async (services, { scope, id }) => viewOf(await getTenant(services, scope, id)),
+    handle: async (services, { scope, id }) => describe(services, await getTenant(services, scope, id)),
   }),
   route({
     method: 'PATCH',
@@ -59,13 +92,16 @@ export const tenantRoutes = [
     summary: 'Change a customer',
     permission: 'tenant:manage',
     reach: 'tenant',
-    body: z.strictObject({ name: nameField, timezone }).partial(),
+    body: tenantFields.partial(),
     result: tenantView,
     async handle(services, { principal, scope, id, body }) {
       const tenant = await getTenant(services, scope, id);
       // Names are unique across the platform, so trying one would tell whether it is another customer's.
       if ((body.name ?? tenant.name) !== tenant.name) requirePlatform(principal);
-      return viewOf(await updateTenant(services, tenant, body));
+      guardRetention(principal, tenant.retention, body.retention);
+      const { max_concurrent_runs: limit = tenant.max_concurrent_runs } = body;
+      if (limit !== tenant.max_concurrent_runs) requirePlatform(principal);
+      return describe(services, await updateTenant(services, tenant, body));
     },
   }),
 ];

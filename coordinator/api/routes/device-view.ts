@@ -1,0 +1,144 @@
+import { z } from 'zod';
+import type { Context } from '../../context.js';
+import { batchesOf } from '../../database/batches.js';
+import { agentsOf, isOnline, workingCopyBytes, type Agent } from '../../fleet/agents.js';
+import type { Device } from '../../fleet/devices.js';
+import { explain } from '../../fleet/explanation.js';
+import { readPlatformSettings, type PlatformSettings } from '../../fleet/platform-settings.js';
+import { ProfileSet, type Profile } from '../../fleet/profiles.js';
+import { effectiveRetention, RETENTION_SOURCES, retentionSchema } from '../../fleet/retention.js';
+import { sourceShape, sourceWarnings, unpackSource } from '../../fleet/sources.js';
+import { stalenessOf, TOLERANCE_SOURCES } from '../../fleet/staleness.js';
+import { reasonOf, REASONS, SEVERITY, stateOf, STATES } from '../../fleet/state.js';
+import type { Tenant } from '../../fleet/tenants.js';
+import { describeSchedule } from '../../scheduling/description.js';
+import { isoOrNull, timeField } from '../route.js';
+
+const DEVICES_AT_ONCE = 1000;
+const INHERITABLE = ['schedule', 'sources', 'staleness_hours', 'retention'] as const;
+
+export const deviceView = z.object({
+  id: z.string(),
+  tenant: z.string(),
+  name: z.string(),
+  profile: z.string().nullable().describe("Its profile's name"),
+  profile_id: z.string().nullable(),
+  inherited: z.array(z.enum(INHERITABLE)).describe('The fields that follow the profile'),
+  schedule: z.string().nullable().describe("In force: its own, else its profile's. Null: on demand"),
+  schedule_description: z.string(),
+  next_due_at: timeField.nullable(),
+  sources: z.array(sourceShape).describe("In force: its own, else its profile's"),
+  source_warnings: z.array(z.object({ source: z.string(), message: z.string() })),
+  staleness_hours: z.number().nullable().describe('Its own. `tolerance_hours` is what is in force'),
+  retention: retentionSchema.nullable().describe('Its own'),
+  effective_retention: retentionSchema.describe('In force'),
+  retention_source: z.enum(RETENTION_SOURCES).describe('Whose policy is in force'),
+  state: z.enum(STATES),
+  severity: z.enum(SEVERITY),
+  reason: z.enum(REASONS).nullable().describe('Null for a compliant device'),
+  explanation: z.string().describe("The state in a sentence, with dates in the customer's zone"),
+  acknowledgement: z
+    .object({ until: timeField, note: z.string().nullable(), by: z.string() })
+    .nullable()
+    .describe('While a known problem is acknowledged. It does not change the state'),
+  cadence_hours: z.number().describe('The median interval between runs'),
+  tolerance_hours: z.number().describe('How long it may go without a success'),
+  tolerance_source: z.enum(TOLERANCE_SOURCES),
+  stale_at: timeField.nullable().describe('Null until its first success'),
+  last_success_at: timeField.nullable(),
+  last_job_id: z.string().nullable().describe('The last backup to succeed or fail'),
+  agent_id: z.string().nullable(),
+  online: z.boolean(),
+  working_copy_bytes: z.number().nullable(),
+  created_at: timeField,
+});
+
+export type DeviceView = z.infer<typeof deviceView>;
+
+interface Surroundings {
+  agent: Agent | undefined;
+  profile: Profile | null;
+  tenant: Pick<Tenant, 'timezone' | 'retention'>;
+  settings: PlatformSettings;
+  now: Date;
+}
+
+/** In order, with a few queries for each thousand devices. */
+export async function describeDevices(context: Context, devices: Device[]): Promise<DeviceView[]> {
+  const views: DeviceView[] = [];
+  for (const batch of batchesOf(devices, DEVICES_AT_ONCE)) {
+    const now = context.clock.now();
+    const [agents, profiles, settings, owners] = await Promise.all([
+      agentsOf(context, batch),
+      ProfileSet.load(context, batch),
+      readPlatformSettings(context),
+      context.db.tenants
+        .find({ _id: { $in: [...new Set(batch.map(({ tenant_id }) => tenant_id))] } })
+        .toArray(),
+    ]);
+    const tenants = new Map(owners.map((tenant) => [tenant._id, tenant]));
+    for (const device of batch) {
+      const tenant = tenants.get(device.tenant_id) ?? { timezone: null, retention: null };
+      views.push(
+        viewOf(device, {
+          agent: agents.get(device._id),
+          profile: profiles.of(device),
+          tenant,
+          settings,
+          now,
+        }),
+      );
+    }
+  }
+  return views;
+}
+
+export async function describeDevice(context: Context, device: Device): Promise<DeviceView> {
+  return (await describeDevices(context, [device]))[0] as DeviceView;
+}
+
+function viewOf(device: Device, { agent, profile, tenant, settings, now }: Surroundings): DeviceView {
+  const { own, acknowledgement } = device;
+  const staleness = stalenessOf(device, settings);
+  const state = stateOf(device, staleness.stale_at, now);
+  const online = agent ? isOnline(agent, now) : false;
+  const presence = agent ? (online ? 'online' : 'offline') : 'none';
+  const effective = effectiveRetention(device, tenant, settings);
+  return {
+    id: device._id,
+    tenant: device.tenant_id,
+    name: device.name,
+    profile: profile?.name ?? null,
+    profile_id: device.profile_id,
+    inherited: profile ? INHERITABLE.filter((field) => !(field in own)) : [],
+    schedule: device.schedule,
+    schedule_description: describeSchedule(device.schedule),
+    next_due_at: isoOrNull(device.next_due_at),
+    sources: device.sources.map(unpackSource),
+    source_warnings: sourceWarnings(device.sources, agent),
+    staleness_hours: own.staleness_hours ?? null,
+    retention: own.retention ?? null,
+    effective_retention: effective.retention,
+    retention_source: effective.source,
+    state,
+    severity: SEVERITY[state],
+    reason: reasonOf(device, state, online),
+    explanation: explain(
+      { ...device, ...staleness, state, agent: presence },
+      now,
+      tenant.timezone ?? settings.timezone,
+    ),
+    acknowledgement:
+      acknowledgement && acknowledgement.until > now
+        ? { ...acknowledgement, until: acknowledgement.until.toISOString() }
+        : null,
+    ...staleness,
+    stale_at: isoOrNull(staleness.stale_at),
+    last_success_at: isoOrNull(device.last_success_at),
+    last_job_id: device.last_run?.job_id ?? null,
+    agent_id: agent?._id ?? null,
+    online,
+    working_copy_bytes: agent ? workingCopyBytes(agent) : null,
+    created_at: device.created_at.toISOString(),
+  };
+}

@@ -1,0 +1,52 @@
+import { z } from 'zod';
+import { DAY } from '../../../shared/clock.js';
+import { requirePermission } from '../../access/principal.js';
+import { errors } from '../../errors.js';
+import { catchUpDevices } from '../../fleet/catch-up.js';
+import { concurrencyField, stalenessField, timezoneField } from '../../fleet/fields.js';
+import { readPlatformSettings, updatePlatformSettings } from '../../fleet/platform-settings.js';
+import { retentionSchema } from '../../fleet/retention.js';
+import { route } from '../route.js';
+
+const settingsFields = z.strictObject({
+  timezone: timezoneField.describe("The platform's zone, for display only"),
+  default_staleness_hours: stalenessField
+    .nullable()
+    .describe('The tolerance of a device with no schedule and no value of its own. Null: 42'),
+  retention: retentionSchema,
+  lock_floor_days: z
+    .int()
+    .min(0)
+    .describe('For how many days ahead all that kept snapshots need stays locked'),
+  storage_quota_bytes: z.int().positive().nullable().describe('How much of the storage may be used'),
+  max_concurrent_runs: concurrencyField.describe('How many backups may run at once. Restores do not count'),
+});
+
+export const settingsRoutes = [
+  route({
+    method: 'GET',
+    path: '/api/settings',
+    summary: "Read the platform's settings",
+    permission: 'status:read',
+    reach: 'platform',
+    result: settingsFields,
+    handle: (services) => readPlatformSettings(services),
+  }),
+  route({
+    method: 'PATCH',
+    path: '/api/settings',
+    summary: "Change the platform's settings",
+    permission: 'tenant:manage',
+    reach: 'platform',
+    body: settingsFields.partial(),
+    result: settingsFields,
+    async handle(services, { principal, body }) {
+      if ('retention' in body || 'lock_floor_days' in body) requirePermission(principal, 'retention:manage');
+      const longest = services.timing.longestLockFloor / DAY;
+      if ((body.lock_floor_days ?? 0) > longest) throw errors.lock_floor_too_long(longest);
+      await updatePlatformSettings(services, body);
+      await catchUpDevices(services);
+      return readPlatformSettings(services);
+    },
+  }),
+];

@@ -1,0 +1,41 @@
+import { DEFAULT_RETENTION, type Retention } from '../../shared/retention/policy.js';
+import type { Context } from '../context.js';
+
+/** What the operator sets through the API, as opposed to at start-up. */
+export interface PlatformSettings {
+  /** For display only: schedules always mean UTC. */
+  timezone: string;
+  /** The tolerance of a device with neither a schedule nor a value of its own. */
+  default_staleness_hours: number | null;
+  retention: Retention;
+  lock_floor_days: number;
+  storage_quota_bytes: number | null;
+  /** How many backups may run at once, over all customers and coordinators. */
+  max_concurrent_runs: number;
+}
+
+/** Holds only what was set, each field on its own, so that two changes at once both stay. */
+export type StoredPlatformSettings = { _id: 'platform' } & Partial<PlatformSettings>;
+
+export const FIRST_SETTINGS: PlatformSettings = {
+  timezone: 'UTC',
+  default_staleness_hours: 36,
+  retention: DEFAULT_RETENTION,
+  lock_floor_days: 14,
+  storage_quota_bytes: null,
+  max_concurrent_runs: 100,
+};
+
+export async function readPlatformSettings({ db }: Pick<Context, 'db'>): Promise<PlatformSettings> {
+  return {
+    ...FIRST_SETTINGS,
+    ...(await db.settings.findOne({ _id: 'platform' }, { projection: { _id: 0 } })),
+  };
+}
+
+export async function updatePlatformSettings(
+  { db }: Context,
+  changes: Partial<PlatformSettings>,
+): Promise<void> {
+  await db.settings.updateOne({ _id: 'platform' }, { $set: changes }, { upsert: true });
+}
