@@ -30,6 +30,7 @@ export async function furnish(rig: Rig) {
     agents: agent.agentId,
     snapshots: snapshotId,
     tokens: token.id,
+    profiles: (await rig.api.post(`/api/profiles?tenant=${tenant}`, { name })).id,
     // A restore waits for its own agent, and so stays pending whatever becomes of backups.
     jobs: (await rig.api.post(`${device}/restore`, { snapshot: snapshotId })).id,
   };
@@ -43,6 +44,8 @@ export const REFERENCES: Record<string, keyof Records> = {
   tenant: 'tenants',
   device_id: 'devices',
   to_device: 'devices',
+  profile: 'profiles',
+  profile_id: 'profiles',
   snapshot: 'snapshots',
   actor: 'tokens',
   'query.target': 'devices',
@@ -51,12 +54,17 @@ export const REFERENCES: Record<string, keyof Records> = {
 
 /** Fields that name no record, nor does anything in them, each with a value for where it is required. */
 export const PLAIN: Record<string, unknown> = {
+  acknowledged: 'true',
   action: 'POST /api/tenants',
+  from: '2030-01-01',
   include: '*',
+  note: 'known',
   schedule: '0 2 * * *',
   sources: [],
   target: '/restored',
   timezone: 'Europe/Paris',
+  until: '2999-01-01',
+  zone: 'Asia/Tokyo',
 };
 
 /** Fields that a route needs although its schema cannot say so. */

@@ -20,7 +20,7 @@ export const deviceRoutes = [
       cursor: z.string().max(2000).optional().describe('The `next` of the page before'),
       state: z.enum(STATES).optional(),
       acknowledged: z
-        .stringbool()
+        .stringbool({ truthy: ['true'], falsy: ['false'] })
         .optional()
         .describe('Only those that are acknowledged, or only the others'),
       profile_id: z.string().optional(),
