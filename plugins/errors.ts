@@ -7,6 +7,7 @@ export const pluginErrors = {
       plugin_incompatible: (name: string, version: unknown) =>
         `The plugin ${name} is written for API version ${String(version)}, which this release does not have.`,
       plugin_invalid: (where: string, cause: string) => `${where} is not a usable plugin: ${cause}.`,
+      content_invalid: (cause: string) => `What the plugin's archive step returned is not valid: ${cause}.`,
       plugin_cannot_resume: (name: string) => `The plugin ${name} has a pause step but no resume step.`,
       plugin_cannot_restore: (name: string) =>
         `The plugin ${name} cannot restore into a live service. Restore to files instead.`,

@@ -5,6 +5,7 @@ export const packageErrors = catalogue(
     plugin_name_invalid: (name: string, cause: string) =>
       `${JSON.stringify(name)} cannot name a plugin: it ${cause}.`,
     plugin_name_builtin: (name: string) => `${name} is the name of a built-in plugin. Choose another.`,
+    plugin_not_removable: (name: string) => `${name} is built in, and cannot be removed.`,
     plugin_folder_taken: (folder: string) =>
       `${folder} is not an empty folder, so nothing was written there.`,
     package_missing: (given: string) =>

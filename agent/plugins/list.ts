@@ -27,7 +27,7 @@ export function list(flags: { json?: boolean }): void {
 }
 
 export async function remove(name: string, flags: { json?: boolean }): Promise<void> {
-  if (BUILTIN_NAMES.includes(name)) throw packageErrors.plugin_name_builtin(name);
+  if (BUILTIN_NAMES.includes(name)) throw packageErrors.plugin_not_removable(name);
   await changeInstalled((installed) => {
     if (!installed.names().includes(name)) throw pluginErrors.plugin_missing(name);
     const owed = new PauseJournal(journalFolderOf(agentFolder())).files();

@@ -1,6 +1,7 @@
 import { messageOf } from '../../shared/coded-error.js';
 import { backupNeeds } from '../../shared/source-config/needs.js';
 import type { Content } from '../sdk/index.js';
+import { confirmContent } from './content.js';
 import type { RunnerHost } from './host.js';
 import { callResume, resumeEntry } from './resume.js';
 import { loadSource, type Source } from './source.js';
@@ -63,6 +64,7 @@ async function runSteps<Stored extends { complete: boolean }>(
     const captured = await steps.run('archive', async (context) => {
       const content = await plugin.archive(context);
       context.signal.throwIfAborted();
+      confirmContent(content);
       return content.afterResume ? { content } : { stored: await destination.store(content, context.signal) };
     });
     if (plugin.verify) await steps.run('verify', (context) => plugin.verify?.(context));

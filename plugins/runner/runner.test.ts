@@ -153,3 +153,14 @@ test('content that no longer needs the pause is read after the resume', async ()
   await run();
   expect(seen.calls).toEqual(['pause', 'verify', 'resume', 'store', 'commit', 'retention']);
 });
+
+test.each([
+  [undefined, /expected object/],
+  [{ paths: ['/data'], stream: [] }, /"stream"/],
+  [{ paths: ['data'] }, /paths.0: must be an absolute path/],
+  [{ streams: [{ name: 'dump', data: 'text' }] }, /streams.0.data: must be a stream/],
+])('an archive step that returns %j fails the run, naming the mistake', async (content, cause) => {
+  const { run, seen } = scene({}, { archive: () => content as never });
+  await expect(run()).rejects.toThrow(cause);
+  expect(seen.calls).toEqual(['pause', 'resume']);
+});
