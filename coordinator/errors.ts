@@ -70,6 +70,8 @@ const byKind = {
       job_finished: (state: string) => `The job has already ended as ${state}.`,
       protocol_unsupported: (theirs: number, ours: number) =>
         `The agent speaks protocol ${theirs} and the coordinator ${ours}. Upgrade the older of the two.`,
+      versions_not_kept: () =>
+        'This storage keeps no versions, so what was deleted or overwritten in it cannot be found or undone.',
       repository_vanished: () =>
         'This device has snapshots on record, but its repository is not in storage. ' +
         "Check the coordinator's storage; an empty repository will not be made in its place.",

@@ -6,6 +6,7 @@ import type { MasterKey } from './keys/master-key.js';
 import type { Admission } from './jobs/admission.js';
 import type { Commits } from './repositories/commits.js';
 import type { ManagedRepositories } from './repositories/managed.js';
+import type { FleetStorage } from './storage/open.js';
 
 /** The running parts that the two front doors, the admin API and the gateway, call on. */
 export interface Services extends Context {
@@ -14,6 +15,7 @@ export interface Services extends Context {
   masterKey: MasterKey;
   authority: Authority;
   tls: TlsIdentity;
+  fleetStorage: FleetStorage;
   repositories: ManagedRepositories;
   commits: Commits;
   heartbeats: Heartbeats;

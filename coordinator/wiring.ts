@@ -92,6 +92,7 @@ async function openServices(settings: Settings, { clock, log, teardown }: Surrou
     agentAddress: hostAndPort(agents.publicHost, agents.port),
     authority,
     tls,
+    fleetStorage,
     repositories,
     commits: new Commits(context, commitPool),
     heartbeats,

@@ -22,6 +22,7 @@ import { profileRoutes } from './routes/profiles.js';
 import { scheduleRoutes } from './routes/schedules.js';
 import { settingsRoutes } from './routes/settings.js';
 import { snapshotRoutes } from './routes/snapshots.js';
+import { storageRoutes } from './routes/storage.js';
 import { tenantRoutes } from './routes/tenants.js';
 import { tokenRoutes } from './routes/tokens.js';
 
@@ -38,6 +39,7 @@ export const ROUTES: Route[] = [
   ...jobRoutes,
   ...pluginRoutes,
   ...snapshotRoutes,
+  ...storageRoutes,
 ];
 
 /** Opens the admin API's port. */

@@ -18,7 +18,7 @@ export async function findTampering(
   signal?: AbortSignal,
 ): Promise<Tampering> {
   const found = noTampering();
-  for await (const history of listHistories(bucket, folder, PATIENCE)) {
+  for await (const history of ourHistories(bucket, folder)) {
     signal?.throwIfAborted();
     count(found, history);
   }
@@ -42,13 +42,20 @@ export async function undoTampering(
     for (const history of undone) if (history) count(remaining, history);
   };
 
-  for await (const history of listHistories(bucket, folder, PATIENCE)) {
+  for await (const history of ourHistories(bucket, folder)) {
     count(found, history);
     if (history.additions.length === 0) count(remaining, history);
     else if (batch.push(history) === KEYS_PER_BATCH) await undoBatch();
   }
   await undoBatch();
   return { found, remaining };
+}
+
+/** Stock restic gives up its lock files with delete markers, and those must stay given up. */
+async function* ourHistories(bucket: Bucket, folder: string): AsyncGenerator<History> {
+  for await (const history of listHistories(bucket, folder, PATIENCE)) {
+    if (!/\/locks\/[0-9a-f]{64}$/.test(history.key)) yield history;
+  }
 }
 
 function count(total: Tampering, history: History): void {

@@ -1,7 +1,7 @@
 import { generateKeyPairSync } from 'node:crypto';
 import { once } from 'node:events';
-import type { IncomingMessage } from 'node:http';
-import { request } from 'node:https';
+import http, { type IncomingMessage } from 'node:http';
+import https from 'node:https';
 import { buffer } from 'node:stream/consumers';
 import { credentials, type ClientDuplexStream, type ServiceError, type StatusObject } from '@grpc/grpc-js';
 import { onTestFinished } from 'vitest';
@@ -134,6 +134,7 @@ export class ScriptedAgent {
   }
 
   async http(method: string, { url, headers }: wire.SignedUrl, body?: Uint8Array) {
+    const { request } = url.startsWith('https:') ? https : http;
     const sent = request(url, { method, headers, ca: this.ca, agent: false }).end(body);
     const [response] = (await once(sent, 'response')) as [IncomingMessage];
     return { status: response.statusCode, body: await buffer(response) };

@@ -3,6 +3,7 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { afterAll, beforeAll, expect } from 'vitest';
 import { TestAgent } from './agent.js';
+import { BucketOwner } from './bucket-owner.js';
 import type { ApiPage } from './coordinator-api.js';
 import { TestCoordinator } from './coordinator.js';
 import { startMinio, type Minio } from './minio.js';
@@ -14,8 +15,9 @@ import { startUploadGate, type UploadGate } from './upload-gate.js';
 export interface Fleet {
   coordinator: TestCoordinator;
   tenant: string;
-  /** Only where storage is MinIO. */
+  /** These two only where storage is MinIO, whose bucket is under object lock. */
   gate: UploadGate;
+  owner: BucketOwner;
 }
 
 /** One real coordinator, with one customer, for all the tests of a file or a `describe`. */
@@ -27,7 +29,12 @@ export function useFleet(storage: 'folder' | 'MinIO', settings: Record<string, s
     if (storage === 'MinIO') {
       minio = await startMinio();
       fleet.gate = await startUploadGate(minio.env.AWS_ENDPOINT_URL);
-      bucket = { ...minio.env, AWS_ENDPOINT_URL: fleet.gate.endpoint, BKP_STORAGE_URL: `${minio.url}/fleet` };
+      bucket = {
+        ...minio.env,
+        AWS_ENDPOINT_URL: fleet.gate.endpoint,
+        BKP_STORAGE_URL: `${minio.lockedUrl}/fleet`,
+      };
+      fleet.owner = new BucketOwner(minio.client, `${minio.lockedUrl}/fleet`);
     }
     fleet.coordinator = await TestCoordinator.start({ ...bucket, ...settings });
     fleet.tenant = (await fleet.coordinator.api.post('/api/tenants', { name: 'Acme' })).id;
