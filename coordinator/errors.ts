@@ -70,6 +70,9 @@ const byKind = {
       job_finished: (state: string) => `The job has already ended as ${state}.`,
       protocol_unsupported: (theirs: number, ours: number) =>
         `The agent speaks protocol ${theirs} and the coordinator ${ours}. Upgrade the older of the two.`,
+      lock_not_enforced: (location: string) =>
+        `The bucket of ${location} does not enforce object lock, so lock_floor_days can only be 0. ` +
+        'Use a bucket that was created with object lock, or start with BKP_LOCK_FLOOR_DAYS=0 to do without.',
       versions_not_kept: () =>
         'This storage keeps no versions, so what was deleted or overwritten in it cannot be found or undone.',
       repository_vanished: () =>

@@ -44,6 +44,12 @@ const variables = z.object({
   BKP_SCHEDULER_TICK_SECONDS: seconds(0.05).default(30).describe('How often schedules are looked at (30)'),
   BKP_LEASE_SECONDS: seconds(1).default(300).describe('How long a job may go without progress (300)'),
   BKP_RETRY_SECONDS: seconds(0).default(10).describe("The wait before a failed job's first retry (10)"),
+  BKP_LOCK_FLOOR_DAYS: z.coerce
+    .number()
+    .int()
+    .min(0)
+    .optional()
+    .describe("lock_floor_days' first value (14); 0 accepts a bucket without object lock"),
   BKP_MAX_LOCK_FLOOR_DAYS: z.coerce
     .number()
     .int()
@@ -64,6 +70,7 @@ export interface Settings {
   mongoUrl: string | undefined;
   mongod: string | undefined;
   storageUrl: string;
+  firstLockFloorDays: number | undefined;
   masterKey: string | undefined;
   masterKeyFile: string | undefined;
   adminToken: string | undefined;
@@ -91,6 +98,7 @@ export function readSettings(environment: NodeJS.ProcessEnv): Settings {
     mongoUrl: env.BKP_MONGO_URL,
     mongod: env.BKP_MONGOD,
     storageUrl: env.BKP_STORAGE_URL ?? join(stateDir, 'storage'),
+    firstLockFloorDays: env.BKP_LOCK_FLOOR_DAYS,
     masterKey: env.BKP_MASTER_KEY,
     masterKeyFile: env.BKP_MASTER_KEY_FILE,
     adminToken: env.BKP_ADMIN_TOKEN,

@@ -1,5 +1,5 @@
 import { mkdir } from 'node:fs/promises';
-import { SECOND, type Clock } from '../shared/clock.js';
+import { HOUR, SECOND, type Clock } from '../shared/clock.js';
 import { messageOf } from '../shared/coded-error.js';
 import type { Logger } from '../shared/log.js';
 import { openStorage } from '../shared/storage/open.js';
@@ -25,6 +25,7 @@ import { ManagedRepositories } from './repositories/managed.js';
 import { queueDueBackups } from './scheduling/scheduler.js';
 import type { Services } from './services.js';
 import { hostAndPort, type Settings } from './settings.js';
+import { establishLockFloor, keepMarkerLocked } from './storage/lock-floor.js';
 import { openFleetStorage } from './storage/open.js';
 import type { Teardown } from './teardown.js';
 
@@ -50,6 +51,7 @@ export async function startCoordinator(settings: Settings, surroundings: Surroun
   every(SWEEP_INTERVAL, 'Dispatching', () => switchboard.sweep());
   every(SWEEP_INTERVAL, 'Recording heartbeats', () => heartbeats.flush());
   every(SWEEP_INTERVAL, 'Ending lapsed leases', leaseReaper(services));
+  every(HOUR, "Locking the fleet's marker", () => keepMarkerLocked(services, services.fleetStorage));
   every(5 * SECOND, 'Finishing commits', () => commits.finishAbandoned());
 
   await startApi(services, settings.http, await openAuthenticator(services, settings), teardown);
@@ -78,6 +80,7 @@ async function openServices(settings: Settings, { clock, log, teardown }: Surrou
     log,
   });
   teardown.add(() => fleetStorage.close());
+  await establishLockFloor(context, fleetStorage, settings.firstLockFloorDays);
 
   const repositories = new ManagedRepositories(context, fleetStorage, masterKey);
   const commitPool = new CommitPool(storageUrl, masterKey);

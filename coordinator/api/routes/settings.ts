@@ -1,11 +1,10 @@
 import { z } from 'zod';
-import { DAY } from '../../../shared/clock.js';
 import { requirePermission } from '../../access/principal.js';
-import { errors } from '../../errors.js';
 import { catchUpDevices } from '../../fleet/catch-up.js';
 import { concurrencyField, stalenessField, timezoneField } from '../../fleet/fields.js';
 import { readPlatformSettings, updatePlatformSettings } from '../../fleet/platform-settings.js';
 import { retentionSchema } from '../../fleet/retention.js';
+import { checkLockFloor } from '../../storage/lock-floor.js';
 import { route } from '../route.js';
 
 const settingsFields = z.strictObject({
@@ -42,8 +41,7 @@ export const settingsRoutes = [
     result: settingsFields,
     async handle(services, { principal, body }) {
       if ('retention' in body || 'lock_floor_days' in body) requirePermission(principal, 'retention:manage');
-      const longest = services.timing.longestLockFloor / DAY;
-      if ((body.lock_floor_days ?? 0) > longest) throw errors.lock_floor_too_long(longest);
+      checkLockFloor(services, services.fleetStorage, body.lock_floor_days ?? 0);
       await updatePlatformSettings(services, body);
       await catchUpDevices(services);
       return readPlatformSettings(services);
