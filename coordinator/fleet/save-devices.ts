@@ -112,7 +112,13 @@ async function saveBatch(
   };
   const redone = await saveDevicesByName(context, principal, rows.filter(isLost));
   const lost = rows.map(isLost);
-  return outcomes.map((outcome, position) => (lost[position] ? (redone.shift() ?? outcome) : outcome));
+  return outcomes.map((first, position) => {
+    const second = (lost[position] && redone.shift()) || first;
+    // If it is still the device that this row made, the other writer only changed it afterwards.
+    const isOurs =
+      first.outcome === 'created' && 'device' in second && second.device._id === first.device._id;
+    return isOurs ? { ...second, outcome: 'created' } : second;
+  });
 }
 
 function findByName({ db }: Context, rows: DeviceRow[]): Promise<Device[]> {

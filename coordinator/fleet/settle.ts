@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { AnyBulkWriteOperation } from 'mongodb';
 import type { Context } from '../context.js';
 import { newId } from '../database/ids.js';
@@ -53,19 +54,20 @@ export async function resettle(
   let waiting = ids;
   while (waiting.length > 0) {
     const devices = await db.devices.find({ _id: { $in: waiting }, deleted: false }).toArray();
-    if (devices.length === 0) return;
     const [profiles, settings] = await Promise.all([
       ProfileSet.load(context, devices),
       readPlatformSettings(context),
     ]);
-    const pairs = devices.map(
-      (device) => [device, settle(change(device), profiles.of(device), settings, clock.now())] as const,
-    );
+    const pairs = devices
+      .map((device) => [device, settle(change(device), profiles.of(device), settings, clock.now())] as const)
+      // Else two coordinators that do the same work would keep making each other start over.
+      .filter(([before, after]) => !isDeepStrictEqual(before, { ...after, stamp: before.stamp }));
+    if (pairs.length === 0) return;
     const { matchedCount } = await db.devices.bulkWrite(
       pairs.map(([before, after]) => writeIfUnchanged(before, after)),
       { ordered: false },
     );
-    if (matchedCount === devices.length) return;
+    if (matchedCount === pairs.length) return;
     const stamps = pairs.map(([, { stamp }]) => stamp);
     waiting = await db.devices.distinct('_id', { _id: { $in: waiting }, stamp: { $nin: stamps } });
   }

@@ -1,9 +1,15 @@
 import cronstrue from 'cronstrue';
+import { LRUCache } from 'lru-cache';
 import { plainForm } from './expression.js';
+
+const descriptions = new LRUCache<string, string>({ max: 5000, memoMethod: inWords });
 
 /** A valid schedule in words, such as "At 02:00, Monday through Friday (UTC)". */
 export function describeSchedule(schedule: string | null): string {
-  if (schedule === null) return 'On demand only';
+  return schedule === null ? 'On demand only' : descriptions.memo(schedule);
+}
+
+function inWords(schedule: string): string {
   const plain = plainForm(schedule).split(' ');
   // The library words `*` and one range well. It misreads long names and `0,7`, and it would call
   // `*/45` "every 45 minutes", which is not what cron does. So all else reaches it as a list of numbers.

@@ -1,4 +1,6 @@
 import { expect, test } from 'vitest';
+import { newId } from '../../coordinator/database/ids.js';
+import { stateKey } from '../../coordinator/fleet/state.js';
 import { HOUR, MINUTE } from '../../shared/clock.js';
 import type { ApiPage } from '../harness/coordinator-api.js';
 import { useRig } from '../harness/coordinator-rig.js';
@@ -169,4 +171,23 @@ test('an acknowledgement leaves the state true, and ends at its date or with a s
   expect(await rig.api.call('DELETE', path)).toMatchObject({ acknowledgement: null });
   await rig.api.post(path, { until: inAnHour() });
   expect(await read(await backUp(id))).toMatchObject({ acknowledgement: null });
+});
+
+test('a page or a count by state reads no more devices than it shows', async () => {
+  const { devices } = rig.context.db;
+  const tenant = await rig.addTenant();
+  const model = (await devices.findOne({ _id: await rig.addDevice({ tenant }) }))!;
+  const copies = Array.from({ length: 500 }, newId).map((_id) => ({ ...model, _id, name: _id }));
+  await devices.insertMany(copies.map((copy) => ({ ...copy, state_key: stateKey(copy, null) })));
+
+  await devices.db.setProfilingLevel('all');
+  const queries = ['state=stale', 'state=never_backed_up', 'sort=state', 'sort=name'];
+  for (const scope of ['', `tenant=${tenant}`]) {
+    for (const query of queries) await list(`limit=5&${query}&${scope}`);
+    await rig.api.get(`/api/devices/counts?${scope}`);
+  }
+  await devices.db.setProfilingLevel('off');
+  const reads = await devices.db.collection('system.profile').find({ ns: devices.namespace }).toArray();
+  expect(reads.length).toBeGreaterThan(2 * queries.length);
+  expect(reads.filter(({ docsExamined }) => docsExamined > 20)).toEqual([]);
 });
