@@ -1,8 +1,9 @@
 import { randomUUID } from 'node:crypto';
-import { link, lstat, mkdir, open, readdir, rename, rm, type FileHandle } from 'node:fs/promises';
+import { lstat, mkdir, open, readdir, rm, type FileHandle } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
 import { HOUR } from '../clock.js';
 import { BkpError, hasCode, messageOf } from '../coded-error.js';
+import { publish, syncFolder } from '../filesystem/publish.js';
 import { storageErrors } from './errors.js';
 import { checkedKey, UNFINISHED } from './key.js';
 import type { ByteRange, Storage, StoredObject } from './storage.js';
@@ -133,37 +134,10 @@ export class FolderStorage implements Storage {
   }
 }
 
-/** Gives a finished file its name, unless the name is taken. */
-async function publish(unfinished: string, path: string): Promise<boolean> {
-  try {
-    await link(unfinished, path);
-    return true;
-  } catch (error) {
-    if (hasCode(error, 'EEXIST')) return false;
-    // exFAT and some network shares have no hard links.
-    if (!hasCode(error, 'EPERM', 'ENOTSUP', 'ENOSYS')) throw error;
-  }
-  if (await lstat(path).catch(() => undefined)) return false;
-  await rename(unfinished, path);
-  return true;
-}
-
 async function makeFolderDurably(folder: string): Promise<void> {
   const firstMade = await mkdir(folder, { recursive: true, mode: 0o700 });
   if (firstMade === undefined) return;
   for (let made = folder; made.length >= firstMade.length; made = dirname(made)) {
     await syncFolder(dirname(made));
-  }
-}
-
-async function syncFolder(folder: string): Promise<void> {
-  const handle = await open(folder);
-  try {
-    await handle.sync();
-  } catch (error) {
-    // Some network file systems cannot sync a folder; theirs are durable once the server answers.
-    if (!hasCode(error, 'EINVAL', 'ENOTSUP')) throw error;
-  } finally {
-    await handle.close();
   }
 }

@@ -185,6 +185,18 @@ describe('an archive', () => {
     },
   );
 
+  test('holds a WAL database that nobody has open, and leaves no files beside it', async () => {
+    const site = new Site({});
+    const path = join(site.data, 'app.db');
+    const database = new DatabaseSync(path);
+    database.exec('PRAGMA journal_mode = wal; CREATE TABLE t (n)');
+    database.close();
+    fs.utimesSync(path, 1, 1);
+    const { unpacked } = await site.backUp();
+    expect(fs.readFileSync(join(unpacked, 'app.db'))).toEqual(fs.readFileSync(path));
+    expect(filesIn(site.data)).toEqual(['app.db', 'backup.json']);
+  });
+
   test('leaves the SQLite locks of the application that imports it in place', async () => {
     const site = new Site();
     const path = join(site.data, 'app.db');

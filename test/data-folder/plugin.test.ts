@@ -38,6 +38,15 @@ test('the entries go into the repository only after the pause has ended', async 
   });
 });
 
+test('a data folder that holds the agent’s own folder is refused', async () => {
+  const site = new Site();
+  const host = benchHost(join(site.data, 'agent'), (await findPlugin('data-folder'))!);
+  const destination = { store: async () => ({ complete: true }), commit: async () => undefined };
+  const run = runBackup({ name: 'circus', plugin: 'data-folder', config: site.config }, destination, host);
+  await expect(run).rejects.toThrow('the agent’s own folder is inside it');
+  expect(site.stored()).toEqual([]);
+});
+
 describe('under a real agent and coordinator', () => {
   const fleet = useFleet('folder');
 
@@ -69,7 +78,10 @@ describe('under a real agent and coordinator', () => {
     const restored = join(site.folder, 'restored');
     await device.restic('restore', 'latest', '--no-lock', '--target', restored);
     expect(readJson(restored, site.data, 'scraper/queue.json')).toEqual({ paused: true });
-    expect(readJson(restored, site.data, '.circus-backup.json').trigger).toBe('coordinator');
+    expect(readJson(restored, site.data, '.circus-backup.json')).toMatchObject({
+      trigger: 'coordinator',
+      left_out: [{ path: 'x.pid' }],
+    });
     execFileSync('diff', ['-r', join(restored, site.data), site.untar(join(site.target, site.stored()[0]))]);
   });
 

@@ -45,6 +45,12 @@ describe('restore', () => {
     expect((await restoreTo(site, (await site.backUp()).archive)).warnings).toEqual([]);
   });
 
+  test('warns if the worker still runs', async () => {
+    const site = await Site.withWorker();
+    const { warnings } = await restoreTo(site, (await site.backUp()).archive);
+    expect(warnings).toEqual([expect.stringContaining('Stop both')]);
+  });
+
   test('makes a data folder that is gone', async () => {
     const site = new Site();
     const { archive } = await site.backUp();

@@ -1,10 +1,11 @@
-import { rmSync } from 'node:fs';
+import { chownSync, rmSync, statSync } from 'node:fs';
 import { json } from 'node:stream/consumers';
 import { afterEach, beforeEach, expect, test, vi } from 'vitest';
 import type { Backups } from '../../plugins/builtin/data-folder/library.js';
 import { nextRunAfter } from '../../plugins/builtin/data-folder/service/schedule.js';
 import { serveOnLoopback, Site } from '../harness/data-folder.js';
 import { until } from '../harness/processes.js';
+import { IS_ROOT } from '../harness/workbench.js';
 
 beforeEach(() => void vi.stubEnv('TZ', 'Europe/Paris'));
 afterEach(() => void vi.unstubAllEnvs());
@@ -96,12 +97,14 @@ test('a resume that failed is tried again without waiting for the next run', asy
   expect(site.worker.paused).toBe(false);
 });
 
-test('backup.json keeps the last 10 results', async () => {
+test('backup.json keeps the last 10 results, and belongs to the data folder’s owner', async () => {
   const site = new Site();
+  chownSync(site.data, IS_ROOT ? 1000 : -1, -1);
   rmSync(site.target, { recursive: true });
   for (let run = 0; run < 12; run++) await site.run();
   const times = site.state().results.map(({ time }: { time: string }) => time.slice(17, 19));
   expect(times).toEqual(['12', '11', '10', '09', '08', '07', '06', '05', '04', '03']);
+  expect(statSync(`${site.data}/backup.json`).uid).toBe(statSync(site.data).uid);
 });
 
 test('each result goes to the ping URL, and a ping that fails is a warning that keeps the URL secret', async () => {

@@ -1,6 +1,6 @@
-import { link, lstat, open, readdir, realpath, rename, rm, stat, unlink, writeFile } from 'node:fs/promises';
+import { lstat, readdir, realpath, rm, stat, unlink, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { hasCode, isWithin, messageOf, type BkpError } from '../../sdk/index.js';
+import { hasCode, isWithin, messageOf, publish, syncFolder, type BkpError } from '../../sdk/index.js';
 import type { DataFolderConfig, Retention } from './config.js';
 import { errors } from './errors.js';
 import { isLeftoverPart, timeInName } from './names.js';
@@ -69,15 +69,8 @@ export class Target {
   /** Gives a verified `.part` its final name, durably. */
   async publish(name: string, warn: (message: string) => void): Promise<void> {
     const path = join(this.folder, name);
-    try {
-      // Unlike rename, link never replaces a file.
-      await link(`${path}.part`, path);
-      await unlink(`${path}.part`);
-    } catch {
-      if (await this.has(name)) throw errors.archive_exists(path);
-      // FAT and some shares have no hard links.
-      await rename(`${path}.part`, path);
-    }
+    if (!(await publish(`${path}.part`, path))) throw errors.archive_exists(path);
+    await rm(`${path}.part`, { force: true });
     await syncFolder(this.folder);
     if ((await stat(path)).mode & 0o077)
       warn('The backup folder ignores file modes, so others may be able to read the archive.');
@@ -97,23 +90,7 @@ export class Target {
 
   explain(error: unknown): BkpError {
     if (hasCode(error, 'ENOENT')) return errors.target_missing(this.folder);
-    if (isDiskFull(error)) return errors.target_full(this.folder);
+    if (hasCode(error, 'ENOSPC', 'EDQUOT')) return errors.target_full(this.folder);
     return errors.target_unusable(this.folder, messageOf(error));
-  }
-}
-
-export function isDiskFull(error: unknown): boolean {
-  return hasCode(error, 'ENOSPC', 'EDQUOT');
-}
-
-export async function syncFolder(path: string): Promise<void> {
-  const folder = await open(path, 'r');
-  try {
-    await folder.sync();
-  } catch (error) {
-    // Some shares cannot sync a folder, and have made the rename durable already.
-    if (!hasCode(error, 'EINVAL', 'ENOTSUP')) throw error;
-  } finally {
-    await folder.close();
   }
 }

@@ -75,6 +75,8 @@ export class FolderWalk {
       version: VERSION,
       entries,
       bytes,
+      left_out: this.omissions.list.leftOut,
+      left_out_count: this.omissions.list.leftOutCount,
       root: { mode, uid, gid },
     };
     await this.write(

@@ -1,11 +1,11 @@
 import { existsSync, mkdirSync, mkdtempSync, realpathSync, renameSync, rmSync, statSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
-import { hasCode, isWithin, messageOf } from '../../../sdk/index.js';
+import { hasCode, isWithin, messageOf, SECOND, syncFolder } from '../../../sdk/index.js';
 import { errors } from '../errors.js';
 import { LOCK_FILE, STAGING_PREFIX } from '../names.js';
+import { request } from '../request.js';
 import type { StandaloneConfig } from '../service/config.js';
 import { lockData } from '../service/lock.js';
-import { syncFolder } from '../target.js';
 import { mountPoints, swapContents, swapFolders } from './swap.js';
 import { removeUnpacked, unpack, type Unpacked } from './unpack.js';
 
@@ -47,11 +47,24 @@ export async function restore(
     if (previous && target && isWithin(data, target))
       bringBack(join(previous, relative(data, target)), target, unpacked.warnings);
     await syncFolder(dirname(staging));
+    if (await isStillRunning(config))
+      unpacked.warnings.push(
+        'The application or its worker is running, and may write its old state over the restored one. Stop both, and restore again.',
+      );
     return { ...unpacked, data, previous };
   } finally {
     if (staging && existsSync(staging)) await removeUnpacked(staging);
     release?.();
   }
+}
+
+/** No token is sent, since a refusal is an answer too. */
+async function isStillRunning({ queue, memory }: StandaloneConfig): Promise<boolean> {
+  const urls = [queue, ...Object.values(memory)].flatMap((source) =>
+    typeof source === 'object' ? source.url : [],
+  );
+  const answers = await Promise.allSettled(urls.map((url) => request({ url, timeout: SECOND })));
+  return answers.some((answer) => answer.status === 'fulfilled' || hasCode(answer.reason, 'request_refused'));
 }
 
 /** On the data folder's own file system: beside it where that can be, else inside it. */

@@ -2,7 +2,7 @@ import { execFile } from 'node:child_process';
 import { Readable } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
 import { promisify } from 'node:util';
-import { BkpError, bytePath, hasCode, KIB, messageOf } from '../../../sdk/index.js';
+import { BkpError, bytePath, hasCode, messageOf, MIB } from '../../../sdk/index.js';
 import { parseJson } from '../archive/json-files.js';
 import { manifestSchema, type Manifest } from '../archive/manifest.js';
 import { readTarball, type ReadEntry } from '../archive/tar-reader.js';
@@ -10,7 +10,7 @@ import { errors } from '../errors.js';
 import { manifestName } from '../names.js';
 import { Staging } from './staging.js';
 
-const MAX_MANIFEST_BYTES = 64 * KIB;
+const MAX_MANIFEST_BYTES = 8 * MIB;
 
 export interface Unpacked {
   files: number;

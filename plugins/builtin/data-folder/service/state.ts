@@ -1,7 +1,7 @@
-import { statSync } from 'node:fs';
+import { lchownSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { messageOf, StateFile, z } from '../../../sdk/index.js';
-import { trigger } from '../archive/manifest.js';
+import { hasCode, messageOf, StateFile, z } from '../../../sdk/index.js';
+import { leftOut, trigger } from '../archive/manifest.js';
 import { errors } from '../errors.js';
 import { STATE_FILE } from '../names.js';
 import { settingsSchema } from './config.js';
@@ -22,7 +22,7 @@ const resultSchema = z.object({
   data_bytes: z.number().nullable(),
   error: z.object({ code: z.string(), message: z.string() }).nullable(),
   warnings: z.array(z.string()),
-  left_out: z.array(z.object({ path: z.string(), reason: z.string() })),
+  left_out: leftOut,
   left_out_count: z.number(),
   /** The old archives that retention deleted. */
   removed: z.array(z.string()),
@@ -79,10 +79,22 @@ export class StateStore {
 
   update(changes: Partial<State>): void {
     this.file.write({ ...this.read(), ...changes });
+    if (process.getuid?.() === 0) this.handToOwner();
   }
 
   record(result: BackupResult): void {
     const results = [result, ...this.read().results].slice(0, RESULTS_KEPT);
     this.update({ results, running: undefined, ...(result.ok && { last_success_at: result.time }) });
+  }
+
+  /** The file is private, and one run by root must not lock the application out of it. */
+  private handToOwner(): void {
+    const { uid, gid } = statSync(this.data);
+    try {
+      lchownSync(this.file.path, uid, gid);
+    } catch (error) {
+      // Root is nobody special on some shares and in some containers.
+      if (!hasCode(error, 'EPERM', 'EINVAL')) throw error;
+    }
   }
 }
