@@ -6,12 +6,7 @@ import { openStorage } from '../../shared/storage/open.js';
 import { fleetStorageAt, keysIn, useEnvironment } from '../harness/fleet-storage.js';
 import { startMinio } from '../harness/minio.js';
 import { scratchFolder } from '../harness/scratch.js';
-
-/** Runs the command that follows with a 64 MiB disk at `folder`, which only that command can see. */
-function withSmallDisk(folder: string) {
-  const script = 'mkdir -p "$0" && mount -t tmpfs -o size=64m tmpfs "$0" && exec "$@"';
-  return ['unshare', '--map-root-user', '--mount', 'sh', '-c', script, folder];
-}
+import { withSmallDisk } from '../harness/small-disk.js';
 
 async function smallFolder() {
   const folder = scratchFolder();

@@ -6,8 +6,9 @@ import { parseArgs } from 'node:util';
 import { bkp, restic, type Contender } from './contenders.js';
 import { DATA_SETS } from './data.js';
 import { measure, median, type Measurement } from './measure.js';
+import { benchTarball } from './tarball.js';
 
-// npm run bench [-- DATA_SET… --rounds N]
+// npm run bench [-- DATA_SET… --rounds N --tarball-only]
 
 const WORK: Record<string, (source: string, target: string) => string[]> = {
   'first backup': (source) => ['backup', source],
@@ -63,7 +64,7 @@ function report(dataSet: string, ours: Round[], theirs: Round[]) {
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,
-  options: { rounds: { type: 'string', default: '3' } },
+  options: { rounds: { type: 'string', default: '3' }, 'tarball-only': { type: 'boolean' } },
 });
 const unknown = positionals.find((name) => !(name in DATA_SETS));
 if (unknown)
@@ -79,6 +80,8 @@ for (const dataSet of positionals.length > 0 ? positionals : Object.keys(DATA_SE
     const source = DATA_SETS[dataSet](join(scratch, 'data'));
     // Whoever went first would otherwise pay for bringing the data into memory.
     execFileSync('sh', ['-c', 'tar -cf - -C "$0" . | cat >/dev/null', source]);
+    benchTarball(dataSet, source, scratch, Number(values.rounds));
+    if (values['tarball-only']) continue;
     const rounds = new Map<Contender, Round[]>([bkp, restic].map((contender) => [contender, []]));
     for (let round = 0; round < Number(values.rounds); round++) {
       for (const contender of round % 2 === 0 ? [restic, bkp] : [bkp, restic]) {
