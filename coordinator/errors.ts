@@ -8,10 +8,13 @@ const byKind = {
   invalid: catalogue(
     {
       invalid_request: (problem: string) => `The request is not valid: ${problem}`,
-      tenant_required: () => 'Say which customer this is for, with ?tenant= and its id.',
+      tenant_required: () => 'Say which customer this is for, with ?tenant= and its id, or with --customer.',
       schedule_invalid: (reason: string) => `The schedule is not valid: ${reason}.`,
       import_unreadable: (cause: string) => `Nothing was imported: ${cause}.`,
       import_too_large: (most: number) => `Nothing was imported: a file may hold at most ${most} devices.`,
+      import_customer_missing: () => 'The row names no customer.',
+      import_customer_unknown: (name: string) =>
+        `No customer that this import can reach has the name or id ${JSON.stringify(name)}.`,
       import_garbled: (line: number, encoding: string) =>
         `Nothing was imported: line ${line} is not ${encoding} text. Save the file as "CSV UTF-8", ` +
         'or name its encoding, such as windows-1252, with ?encoding= or --encoding.',

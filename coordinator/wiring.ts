@@ -28,6 +28,7 @@ import { hostAndPort, type Settings } from './settings.js';
 import { establishLockFloor, keepMarkerLocked } from './storage/lock-floor.js';
 import { openFleetStorage } from './storage/open.js';
 import type { Teardown } from './teardown.js';
+import { localUrl, whereaboutsFile } from './whereabouts.js';
 
 interface Surroundings {
   clock: Clock;
@@ -55,6 +56,7 @@ export async function startCoordinator(settings: Settings, surroundings: Surroun
   every(5 * SECOND, 'Finishing commits', () => commits.finishAbandoned());
 
   await startApi(services, settings.http, await openAuthenticator(services, settings), teardown);
+  whereaboutsFile(settings.stateDir).write({ version: 1, url: localUrl(settings.http) }, { durable: false });
   const api = `http://${hostAndPort(settings.http.host, settings.http.port)}`;
   log.info({ api, agents: services.agentAddress, state_dir: settings.stateDir }, 'The coordinator is ready');
 }

@@ -19,20 +19,27 @@ export interface Enrollment {
   used: { public_key_hash: string; certificate: AgentCertificate } | null;
 }
 
-export async function openEnrollment(
+/** One new secret for each device. */
+export async function openEnrollments<Named extends { id: string }>(
   { db, clock }: Context,
-  device: Device,
-): Promise<{ secret: Buffer; expiresAt: Date }> {
-  const secret = randomBytes(ENROLLMENT_SECRET_BYTES);
+  devices: Named[],
+): Promise<{ device: Named; secret: Buffer; expiresAt: Date }[]> {
   const expiresAt = fromNow(clock, ENROLLMENT_LIFETIME);
-  await db.enrollments.insertOne({
-    _id: sha256Hex(secret),
-    device_id: device._id,
-    agent_id: newId(),
-    expires_at: expiresAt,
-    used: null,
-  });
-  return { secret, expiresAt };
+  const opened = devices.map((device) => ({
+    device,
+    secret: randomBytes(ENROLLMENT_SECRET_BYTES),
+    expiresAt,
+  }));
+  await db.enrollments.insertMany(
+    opened.map(({ device, secret }) => ({
+      _id: sha256Hex(secret),
+      device_id: device.id,
+      agent_id: newId(),
+      expires_at: expiresAt,
+      used: null,
+    })),
+  );
+  return opened;
 }
 
 /** Spends a token on one key. Only that key can repeat the call, and it gets the same answer. */

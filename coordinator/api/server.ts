@@ -16,6 +16,7 @@ import { acknowledgementRoutes } from './routes/acknowledgements.js';
 import { agentRoutes } from './routes/agents.js';
 import { auditRoutes } from './routes/audit.js';
 import { deviceRoutes } from './routes/devices.js';
+import { enrollmentRoutes } from './routes/enrollments.js';
 import { jobRoutes } from './routes/jobs.js';
 import { pluginRoutes } from './routes/plugins.js';
 import { profileRoutes } from './routes/profiles.js';
@@ -25,9 +26,12 @@ import { snapshotRoutes } from './routes/snapshots.js';
 import { storageRoutes } from './routes/storage.js';
 import { tenantRoutes } from './routes/tenants.js';
 import { tokenRoutes } from './routes/tokens.js';
+import { transferRoutes } from './routes/transfer.js';
 
 export const ROUTES: Route[] = [
   ...tokenRoutes,
+  ...transferRoutes,
+  ...enrollmentRoutes,
   ...auditRoutes,
   ...tenantRoutes,
   ...settingsRoutes,

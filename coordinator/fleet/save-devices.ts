@@ -121,7 +121,7 @@ async function saveBatch(
   });
 }
 
-function findByName({ db }: Context, rows: DeviceRow[]): Promise<Device[]> {
+export function findByName({ db }: Context, rows: DeviceRow[]): Promise<Device[]> {
   const names = new Map<string, string[]>();
   for (const { tenant_id, fields } of rows) {
     const ofTenant = names.get(tenant_id) ?? [];

@@ -1,11 +1,11 @@
 import { readFileSync } from 'node:fs';
 import { hostname } from 'node:os';
-import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { identityFile } from '../../agent/state/identity.js';
-import { hostAndPort, readSettings, type Settings } from '../../coordinator/settings.js';
+import { POLL_INTERVAL } from '../../coordinator/cli/client.js';
+import { adminTokenPath, hostAndPort, readSettings, type Settings } from '../../coordinator/settings.js';
 import { SECOND } from '../../shared/clock.js';
-import { AdminApi, POLL_INTERVAL } from './api.js';
+import { AdminApi } from './api.js';
 import { startErrors } from './errors.js';
 import { shellQuoted, type Programs } from './programs.js';
 
@@ -34,7 +34,7 @@ export async function startCoordinator(programs: Programs): Promise<LocalCoordin
   programs.startService('coordinator');
   while (!(await health())?.ok) await sleep(POLL_INTERVAL);
 
-  const tokenFile = join(settings.stateDir, 'admin.token');
+  const tokenFile = adminTokenPath(settings.stateDir);
   return {
     api: new AdminApi(url, settings.adminToken ?? readFileSync(tokenFile, 'utf8').trim()),
     settings,

@@ -1,7 +1,5 @@
 import { z } from 'zod';
-import { encodeEnrollmentToken } from '../../../shared/enrollment-token.js';
 import { policySchema } from '../../../shared/policy.js';
-import { openEnrollment } from '../../access/enrollment.js';
 import { mapPage } from '../../database/paging.js';
 import {
   getAgent,
@@ -11,7 +9,6 @@ import {
   workingCopyBytes,
   type Agent,
 } from '../../fleet/agents.js';
-import { getDevice } from '../../fleet/devices.js';
 import { isoOrNull, pageOf, pageQuery, route, timeField } from '../route.js';
 
 const agentView = z.object({
@@ -48,23 +45,6 @@ function viewOf(agent: Agent, now: Date): z.infer<typeof agentView> {
 }
 
 export const agentRoutes = [
-  route({
-    method: 'POST',
-    path: '/api/devices/:id/enrollment',
-    summary: 'Make a single-use token with which an agent enrols as this device',
-    permission: 'device:manage',
-    reach: 'tenant',
-    status: 201,
-    result: z.object({ token: z.string(), expires_at: timeField }),
-    async handle(services, { scope, id }) {
-      const { secret, expiresAt } = await openEnrollment(services, await getDevice(services, scope, id));
-      const { agentAddress: address, authority } = services;
-      return {
-        token: encodeEnrollmentToken({ address, caFingerprint: authority.fingerprint, secret }),
-        expires_at: expiresAt.toISOString(),
-      };
-    },
-  }),
   route({
     method: 'GET',
     path: '/api/agents',

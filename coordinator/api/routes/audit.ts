@@ -18,7 +18,9 @@ const entryView = z.object({
   error_code: z.string().nullable(),
 });
 
-function viewOf({ _id, time, tenant_id, details_json, ...rest }: AuditEntry): z.infer<typeof entryView> {
+export type AuditView = z.infer<typeof entryView>;
+
+function viewOf({ _id, time, tenant_id, details_json, ...rest }: AuditEntry): AuditView {
   const details = JSON.parse(details_json) as Record<string, unknown>;
   return { ...rest, id: _id, time: time.toISOString(), tenant: tenant_id, details };
 }

@@ -20,7 +20,9 @@ const tokenView = holderView.extend({
   revoked_at: timeField.nullable(),
 });
 
-function viewOf(token: Token, now: Date): z.infer<typeof tokenView> {
+export type TokenView = z.infer<typeof tokenView>;
+
+function viewOf(token: Token, now: Date): TokenView {
   return {
     id: token._id,
     name: token.name,
