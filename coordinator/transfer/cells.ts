@@ -26,9 +26,9 @@ export function valuesOfCells(cells: Row['values'], delimiter: string): Row['val
 }
 
 /** Takes a decimal point or comma, and refuses a number that reads differently in different countries. */
-function hoursIn(cell: string, delimiter: string): number | null {
+export function hoursIn(cell: string, delimiter = ','): number | null {
   if (cell === '') return null;
-  const text = cell.replace(/(?<=\d)[\s'’](?=\d{3}\b)/g, '');
+  const text = cell.normalize('NFKC').replace(/(?<=\d)[\s'’](?=\d{3}\b)/g, '');
   // Where commas separate the cells, a point is a decimal point.
   const eitherWay = delimiter === ',' ? /^[1-9]\d{0,2},\d{3}$/ : /^[1-9]\d{0,2}[.,]\d{3}$/;
   if (eitherWay.test(text)) {

@@ -11,7 +11,7 @@ import { findByName, saveDevicesByName, type DeviceRow } from '../fleet/save-dev
 import { sourcesSchema, unpackSource } from '../fleet/sources.js';
 import { normalizeSchedule } from '../scheduling/expression.js';
 import type { KeyedContext } from '../sources/accept.js';
-import { valuesOfCells } from './cells.js';
+import { hoursIn, valuesOfCells } from './cells.js';
 import type { CustomerDirectory } from './customers.js';
 import { splitPaths, withPaths } from './paths.js';
 import type { Row, Sheet } from './sheet.js';
@@ -68,9 +68,11 @@ export class DeviceImport {
 
   private async check(source: Row, delimiter: string | undefined): Promise<CheckedRow> {
     if (source.problem) throw errors.invalid_request(source.problem);
-    const parsed = importedDevice.safeParse(
-      delimiter ? valuesOfCells(source.values, delimiter) : source.values,
-    );
+    const values = delimiter ? valuesOfCells(source.values, delimiter) : { ...source.values };
+    // JSON that was converted from a sheet has its numbers as text.
+    if (typeof values.staleness_hours === 'string') values.staleness_hours = hoursIn(values.staleness_hours);
+    if ((values.name ?? '') === '') throw errors.invalid_request('it has no name');
+    const parsed = importedDevice.safeParse(values);
     if (!parsed.success) throw errors.invalid_request(describeIssues(parsed.error));
     const { customer, paths, ...fields } = parsed.data;
     if (paths?.length && fields.sources) throw errors.invalid_request('give paths or sources, not both');

@@ -41,6 +41,12 @@ test('rows are numbered as a spreadsheet shows them, and unknown columns are nam
   expect(sheet).toMatchObject({ rows: [{ row: 4 }, { row: 6 }], ignored: ['shedule'] });
 });
 
+test('a total or a remark is reported, unless it has what a device has', () => {
+  const aside = expect.stringContaining('total or a remark');
+  const file = 'name,schedule,staleness_hours\nTotal,,37\n# checked,,\ntotal,@daily,\n';
+  expect(devicesIn(file)).toMatchObject([aside, aside, { name: 'total' }]);
+});
+
 test('a row that an unquoted comma has shifted is not trusted', () => {
   expect(devicesIn('name,schedule\nweb,0 2 * * 1,4\n')).toEqual([expect.stringContaining('more cells')]);
 });

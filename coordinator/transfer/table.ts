@@ -37,13 +37,30 @@ export function readTable(text: string): Sheet {
     const repeatsHeader = record.length === titles.length && record.every((cell, at) => cell === titles[at]);
     if (repeatsHeader || cells.every((cell) => cell === '')) return [];
     const named = fields.flatMap((field, at) => (field ? [[field, cells[at] ?? ''] as const] : []));
+    const values = Object.fromEntries(named);
     const overflows = cells.slice(fields.length).some((cell) => cell !== '');
-    const problem = `it has more cells than the header. Put quotes round any that holds ${JSON.stringify(delimiter)}`;
-    return { row: line + position + 1, values: Object.fromEntries(named), ...(overflows && { problem }) };
+    const problem = overflows
+      ? `it has more cells than the header. Put quotes round any that holds ${JSON.stringify(delimiter)}`
+      : asideIn(values);
+    return { row: line + position + 1, values, problem };
   });
   if (rows.length > MAX_ROWS) throw errors.import_too_large(MAX_ROWS);
   const ignored = titles.filter((title, at) => !fields[at] && title.trim() !== '');
   return { rows, ignored, delimiter };
+}
+
+/** Sheets have totals and remarks among their rows, which must not become devices unnoticed. */
+function asideIn({
+  name = '',
+  customer,
+  schedule,
+  paths,
+  profile,
+  sources,
+}: Record<string, string>): string | undefined {
+  const looksLikeOne = /^((grand |sub-?)?totals?|sum)(:.*)?$|^(#|```)/i.test(name);
+  if (!looksLikeOne || [customer, schedule, paths, profile, sources].some(Boolean)) return undefined;
+  return 'it looks like a total or a remark. If it is a device, give it a schedule, paths or a profile';
 }
 
 function parseRecords(text: string, delimiter: string, firstRow: number): string[][] {
