@@ -1,4 +1,5 @@
 import type { Binary } from 'mongodb';
+import type { Growth } from '../../shared/backup/growth.js';
 import type { Figures } from '../../shared/repository/snapshots.js';
 import { newId } from '../database/ids.js';
 import type { Device } from '../fleet/devices.js';
@@ -74,6 +75,9 @@ export interface Commit {
   time: Date;
   complete: boolean;
   figures: Figures;
+  growth: Growth;
+  /** Of the snapshot that this one follows. Null for a source's first. */
+  previous_time: Date | null;
   /** False until the index and the snapshot are in storage. */
   stored: boolean;
   /** The snapshot's bytes, kept until they are stored so that a redo writes the very same snapshot. */

@@ -6,7 +6,7 @@ import { MINUTE } from '../../shared/clock.js';
 import { BkpError } from '../../shared/coded-error.js';
 import type { MasterKey } from '../keys/master-key.js';
 import { COMMIT_LIMIT } from '../margins.js';
-import type { CommitFailure, CommitTask, CommitWork, Verified } from './commit-worker.js';
+import type { CommitResult, CommitTask, CommitWork, Verified } from './commit-worker.js';
 import { prefixOf, type Owner } from './managed.js';
 
 /** At least two, so that one long commit does not hold up the fleet. */
@@ -14,7 +14,7 @@ const THREADS = Math.min(Math.max(availableParallelism(), 2), 8);
 
 /** Runs the storage side of commits on worker threads, away from the loop that schedules and answers. */
 export class CommitPool {
-  private readonly threads = new Piscina<CommitTask, CommitFailure | undefined>({
+  private readonly threads = new Piscina<CommitTask, CommitResult>({
     filename: createRequire(import.meta.url).resolve('#commit-worker'),
     minThreads: 0,
     maxThreads: THREADS,
@@ -28,8 +28,11 @@ export class CommitPool {
     private readonly masterKey: MasterKey,
   ) {}
 
-  /** Verifies the tree, then writes the index and the snapshot. A first commit waits for `record` in between. */
-  async run(owner: Owner, work: CommitWork, record?: (verified: Verified) => Promise<void>): Promise<void> {
+  /**
+   * Verifies the tree, then writes the index and the snapshot, and gives their size.
+   * A first commit waits for `record` in between.
+   */
+  async run(owner: Owner, work: CommitWork, record?: (verified: Verified) => Promise<void>): Promise<number> {
     const { port1: ours, port2: port } = new MessageChannel();
     let recording: Promise<void> | undefined;
     ours.once('message', (verified: Verified) => {
@@ -43,12 +46,13 @@ export class CommitPool {
     const prefix = prefixOf(owner);
     const password = this.masterKey.repositoryPassword(prefix);
     try {
-      const failure = await this.threads.run(
+      const result = await this.threads.run(
         { storageUrl: this.storageUrl, prefix, password, work, port },
         { transferList: [port], signal: AbortSignal.timeout(COMMIT_LIMIT) },
       );
       await recording;
-      if (failure) throw new BkpError(failure.code, failure.message, failure.permanent);
+      if ('code' in result) throw new BkpError(result.code, result.message, result.permanent);
+      return result.bytesWritten;
     } finally {
       ours.close();
     }

@@ -1,5 +1,6 @@
 import { once } from 'node:events';
 import type { MessagePort } from 'node:worker_threads';
+import type { Growth } from '../../shared/backup/growth.js';
 import { verifyCommit } from '../../shared/backup/verify-commit.js';
 import { BkpError } from '../../shared/coded-error.js';
 import { writeIndex } from '../../shared/repository/index-files.js';
@@ -36,38 +37,42 @@ export interface CommitTask {
 
 export interface Verified extends Sealed {
   figures: Figures;
+  growth: Growth;
 }
 
 /** An error loses its own fields between threads, so ours travel as a result. */
 export type CommitFailure = Pick<BkpError, 'code' | 'message' | 'permanent'>;
 
+/** `bytesWritten` is the size of the index and the snapshot. */
+export type CommitResult = { bytesWritten: number } | CommitFailure;
+
 let storage: Storage | undefined;
 
-export default async function runCommit(task: CommitTask): Promise<CommitFailure | undefined> {
+export default async function runCommit(task: CommitTask): Promise<CommitResult> {
   try {
-    await commit(task);
-    return undefined;
+    return { bytesWritten: await commit(task) };
   } catch (error) {
     if (!(error instanceof BkpError)) throw error;
     return { code: error.code, message: error.message, permanent: error.permanent };
   }
 }
 
-async function commit({ storageUrl, prefix, password, work, port }: CommitTask): Promise<void> {
+async function commit({ storageUrl, prefix, password, work, port }: CommitTask): Promise<number> {
   storage ??= await openStorage(storageUrl);
   const repository = await openRepository(withPrefix(storage, prefix), password);
-  const { figures, packs } = await verifyCommit(repository, work);
+  const { figures, growth, packs } = await verifyCommit(repository, work);
 
   let snapshot: Sealed;
   if ('recorded' in work) {
     snapshot = work.recorded;
   } else {
     snapshot = sealSnapshot(repository, { ...work.draft, tree: work.tree, figures });
-    port.postMessage({ ...snapshot, figures } satisfies Verified);
+    port.postMessage({ ...snapshot, figures, growth } satisfies Verified);
     const [isRecorded] = (await once(port, 'message')) as [boolean];
     if (!isRecorded) throw errors.lease_lost();
   }
 
-  await writeIndex(repository, packs);
+  const indexBytes = await writeIndex(repository, packs);
   await storeSnapshot(repository, { id: snapshot.id, sealed: Buffer.from(snapshot.sealed) });
+  return indexBytes + snapshot.sealed.length;
 }

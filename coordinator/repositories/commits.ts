@@ -80,8 +80,18 @@ export class Commits {
     const draft = { time, paths, hostname, excludes, source, complete, parent: parent?.snapshot_id };
 
     let recorded: Commit | undefined;
-    const record = async ({ id, sealed, figures }: Verified): Promise<void> => {
-      const commit = { source, snapshot_id: id, tree, time, complete, figures, stored: false };
+    const record = async ({ id, sealed, figures, growth }: Verified): Promise<void> => {
+      const forCapacity = { growth, previous_time: parent?.time ?? null };
+      const commit = {
+        source,
+        snapshot_id: id,
+        tree,
+        time,
+        complete,
+        figures,
+        ...forCapacity,
+        stored: false,
+      };
       const { matchedCount } = await db.jobs.updateOne(
         { ...holding(lease), 'commits.source': { $ne: source } },
         { $push: { commits: { ...commit, sealed: new Binary(sealed) } } },
@@ -91,28 +101,33 @@ export class Commits {
       // With the lease still held, the same call has reached another coordinator, and a repeat will find that.
       if (!recorded) throw errors.commits_busy();
     };
-    await this.pool
+    const bytesWritten = await this.pool
       .run(job, { tree, previousTree: parent?.tree, draft }, record)
       .catch((error: unknown) => this.fail(job, recorded, error));
     if (!recorded) throw new Error('A snapshot was stored without its record.');
-    await this.markStored(job, recorded);
+    await this.markStored(job, recorded, bytesWritten);
     return recorded;
   }
 
   private async redo(job: Job, commit: Commit): Promise<void> {
     if (!commit.sealed) return;
     const recorded = { id: commit.snapshot_id, sealed: commit.sealed.value() };
-    await this.pool
+    const bytesWritten = await this.pool
       .run(job, { tree: commit.tree, recorded })
       .catch((error: unknown) => this.fail(job, commit, error));
-    await this.markStored(job, commit);
+    await this.markStored(job, commit, bytesWritten);
   }
 
-  private async markStored(job: Job, commit: Commit): Promise<void> {
-    await catalogSnapshot(this.context, job, sourceOf(job, commit.source), commit);
+  private async markStored(job: Job, commit: Commit, bytesWritten: number): Promise<void> {
+    // The index and the snapshot are most of what a run with few changes adds.
+    const figures = { ...commit.figures, bytesStored: commit.figures.bytesStored + bytesWritten };
+    await catalogSnapshot(this.context, job, sourceOf(job, commit.source), { ...commit, figures });
     await this.context.db.jobs.updateOne(
       { _id: job._id, 'commits.snapshot_id': commit.snapshot_id },
-      { $set: { 'commits.$.stored': true }, $unset: { 'commits.$.sealed': true } },
+      {
+        $set: { 'commits.$.stored': true, 'commits.$.figures': figures },
+        $unset: { 'commits.$.sealed': true },
+      },
     );
   }
 

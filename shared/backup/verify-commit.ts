@@ -9,6 +9,7 @@ import { haveSameContent, isUntouched } from '../repository/node.js';
 import type { Pack } from '../repository/pack.js';
 import type { Repository } from '../repository/repository.js';
 import type { Figures } from '../repository/snapshots.js';
+import { BlobScale, growingFolders, type Growth } from './growth.js';
 
 /** Trees that repeat one another can describe more entries than any disk holds, in a few bytes. */
 const MAX_ENTRIES = 200_000_000;
@@ -16,6 +17,7 @@ const DAMAGED_PATHS_NAMED = 5;
 
 export interface VerifiedCommit {
   figures: Figures;
+  growth: Growth;
   /** The packs to index before the snapshot is stored. */
   packs: Pack[];
 }
@@ -31,7 +33,8 @@ export async function verifyCommit(
   if (!isId(tree)) throw errors.snapshot_data_missing(['/']);
   const reader = new BlobReader(repository, await takeInventory(repository));
 
-  const audit = new TreeAudit(reader);
+  const version = new BlobScale(reader.inventory.index);
+  const audit = new TreeAudit(reader, undefined, (type, id) => version.add(type, id));
   const totals = await audit.totals(tree);
   if (totals.entries > MAX_ENTRIES) throw errors.snapshot_too_large(`it may hold ${MAX_ENTRIES} entries`);
   if (totals.depth > MAX_DEPTH) throw errors.snapshot_too_large(`it may be ${MAX_DEPTH} folders deep`);
@@ -43,6 +46,11 @@ export async function verifyCommit(
   const packs = reader.inventory.unindexed;
   return {
     packs,
+    growth: {
+      versionBytes: version.bytes,
+      // A first snapshot is not growth, and explaining it would read every tree a second time.
+      folders: previousTree === undefined ? [] : await growingFolders(reader, tree),
+    },
     figures: {
       files: totals.files,
       bytesTotal: totals.bytes,

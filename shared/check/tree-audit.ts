@@ -1,6 +1,6 @@
 import { walkTree } from '../browse/walk.js';
 import type { BytePath } from '../filesystem/byte-path.js';
-import { plainLength } from '../repository/blob.js';
+import { plainLength, type BlobType } from '../repository/blob.js';
 import type { BlobLocation } from '../repository/blob-index.js';
 import type { BlobReader } from '../repository/blob-reader.js';
 import { confirmDamage } from '../repository/damage.js';
@@ -26,6 +26,8 @@ export class TreeAudit {
   constructor(
     private readonly reader: BlobReader,
     private readonly isSound: (copy: BlobLocation) => boolean = () => true,
+    /** Told of each blob that the trees need, perhaps more than once. */
+    private readonly onNeeded?: (type: BlobType, id: Id) => void,
   ) {}
 
   async totals(tree: Id, level = 0): Promise<TreeTotals> {
@@ -34,6 +36,7 @@ export class TreeAudit {
     totals = { entries: 0, files: 0, bytes: 0, depth: 0, damaged: 0 };
     if (level > MAX_DEPTH) return { ...totals, damaged: 1 };
 
+    this.onNeeded?.('tree', tree);
     const subtrees: Id[] = [];
     try {
       for (const node of nodesIn(await this.reader.readTree(tree))) {
@@ -81,6 +84,7 @@ export class TreeAudit {
     for (const id of node.content) {
       const copy = this.reader.inventory.index.locate('data', id).find(this.isSound);
       if (!copy) return undefined;
+      this.onNeeded?.('data', id);
       size += plainLength(copy);
     }
     return size;

@@ -17,8 +17,9 @@ interface StoredPack {
 /** Keeps a file's JSON under the format's 8 MiB. */
 const BLOBS_PER_FILE = 25_000;
 
-/** Adds packs, which must already be in storage, to the repository's index. */
-export async function writeIndex(repository: Repository, packs: Pack[]): Promise<void> {
+/** Adds packs, which must already be in storage, to the repository's index. Gives the bytes written. */
+export async function writeIndex(repository: Repository, packs: Pack[]): Promise<number> {
+  let bytesWritten = 0;
   let waiting: StoredPack[] = [];
   let blobCount = 0;
   for (const pack of packs) {
@@ -32,11 +33,14 @@ export async function writeIndex(repository: Repository, packs: Pack[]): Promise
     waiting.push({ id: pack.id, blobs });
     blobCount += blobs.length;
     if (blobCount >= BLOBS_PER_FILE || pack === packs.at(-1)) {
-      await storeDocument(repository, 'index', sealDocument(repository, { packs: waiting }));
+      const document = sealDocument(repository, { packs: waiting });
+      await storeDocument(repository, 'index', document);
+      bytesWritten += document.sealed.length;
       waiting = [];
       blobCount = 0;
     }
   }
+  return bytesWritten;
 }
 
 export function readIndexFile(repository: Repository, id: Id): Promise<IndexedPack[]> {

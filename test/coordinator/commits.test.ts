@@ -42,7 +42,9 @@ test('a commit gives its own figures, and stock restic reads it with the passwor
     files: 1,
     bytes_total: 7,
     bytes_transferred: 7,
-    bytes_stored: (await agent.list('data/')).reduce((sum, { size }) => sum + size, 0),
+    bytes_stored: (await agent.list())
+      .filter(({ key }) => /^(data|index|snapshots)\//.test(key))
+      .reduce((sum, { size }) => sum + size, 0),
   });
   expect(await snapshotsOf(agent.deviceId)).toMatchObject([{ id: commit.snapshotId, source: 'home' }]);
 
