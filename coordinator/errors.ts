@@ -95,6 +95,7 @@ const byKind = {
     {
       database_unavailable: () => 'The database is not answering. Try again shortly.',
       link_silent: () => 'The agent has gone silent, or is not reading its stream.',
+      sample_failed: (cause: string) => `Storage could not be counted, and no sample was recorded. ${cause}`,
       commits_busy: () => 'Other commits of this device are under way. Try again shortly.',
     },
     transient,

@@ -31,6 +31,19 @@ export const FAILED_ATTEMPTS_WINDOW = 60 * SECOND;
 /** While our clock is further than this from the storage's, nothing is signed or deleted. */
 export const CLOCK_TOLERANCE = 5 * MINUTE;
 
+export const SAMPLE_LEASE = 2 * MINUTE;
+/** A sample renews its lease by itself too. */
+export const SAMPLE_LIMIT = 12 * HOUR;
+export const SAMPLE_RETRY = 15 * MINUTE;
+
+/** Locks are extended, and prune runs, once per step. */
+export function lockStepDays(lockFloorDays: number): number {
+  return Math.max(lockFloorDays, 1);
+}
+
+/** The dead and repacked space that prune may leave, as a share of what the kept snapshots need. */
+export const PRUNE_ALLOWANCE = 0.1;
+
 export const ENROLLMENT_LIFETIME = DAY;
 export const AGENT_CERTIFICATE_LIFETIME = 365 * DAY;
 export const AUTHORITY_LIFETIME = 30 * 365 * DAY;

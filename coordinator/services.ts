@@ -1,4 +1,6 @@
 import type { Authority, TlsIdentity } from './access/authority.js';
+import type { FreeSpaceGauge } from './capacity/free-space.js';
+import type { Sampler } from './capacity/sampler.js';
 import type { Context } from './context.js';
 import type { Heartbeats } from './fleet/heartbeats.js';
 import type { Switchboard } from './gateway/switchboard.js';
@@ -18,6 +20,8 @@ export interface Services extends Context {
   fleetStorage: FleetStorage;
   repositories: ManagedRepositories;
   commits: Commits;
+  sampler: Sampler;
+  freeSpace: FreeSpaceGauge;
   heartbeats: Heartbeats;
   admission: Admission;
   switchboard: Switchboard;

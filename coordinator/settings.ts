@@ -4,6 +4,7 @@ import envPaths from 'env-paths';
 import { z } from 'zod';
 import { DAY, SECOND } from '../shared/clock.js';
 import { describeIssues } from '../shared/schema-issues.js';
+import type { AdminAddresses } from './capacity/free-space.js';
 import { errors } from './errors.js';
 import type { Timing } from './margins.js';
 
@@ -18,6 +19,9 @@ const host = z
     (name) => isIP(name) !== 0 || z.hostname().safeParse(name).success,
     'must be a host name or an IP address, without a scheme or a port',
   );
+const server = z
+  .url({ protocol: /^https?$/, error: 'must be an http:// or https:// address' })
+  .refine((url) => !url.includes('@'), 'must not hold a password');
 
 const variables = z.object({
   BKP_STATE_DIR: text.describe("Keys, and the default database and storage (the platform's state folder)"),
@@ -34,6 +38,13 @@ const variables = z.object({
     .describe('A MongoDB replica set (unset: a private mongod)'),
   BKP_MONGOD: text.describe('The program for the private mongod (from PATH, else installed)'),
   BKP_STORAGE_URL: text.describe('A folder, or s3://bucket/prefix (storage in the state folder)'),
+  BKP_MINIO_ADMIN_URL: server.optional().describe('Where MinIO gives free space (the S3 endpoint)'),
+  BKP_SEAWEEDFS_VOLUME_URLS: z
+    .string()
+    .transform((list) => [...new Set(list.split(/[\s,]+/).filter(Boolean))])
+    .pipe(z.array(server))
+    .default([])
+    .describe("SeaweedFS's volume servers, which give free space, separated by commas"),
   BKP_MASTER_KEY: text.describe('The key to every backup (made at first start, as master.key)'),
   BKP_MASTER_KEY_FILE: text.describe('A file that holds the master key'),
   BKP_ADMIN_TOKEN: z
@@ -71,6 +82,7 @@ export interface Settings {
   mongod: string | undefined;
   storageUrl: string;
   firstLockFloorDays: number | undefined;
+  storageAdmin: AdminAddresses;
   masterKey: string | undefined;
   masterKeyFile: string | undefined;
   adminToken: string | undefined;
@@ -99,6 +111,7 @@ export function readSettings(environment: NodeJS.ProcessEnv): Settings {
     mongod: env.BKP_MONGOD,
     storageUrl: env.BKP_STORAGE_URL ?? join(stateDir, 'storage'),
     firstLockFloorDays: env.BKP_LOCK_FLOOR_DAYS,
+    storageAdmin: { minio: env.BKP_MINIO_ADMIN_URL, seaweedVolumes: env.BKP_SEAWEEDFS_VOLUME_URLS },
     masterKey: env.BKP_MASTER_KEY,
     masterKeyFile: env.BKP_MASTER_KEY_FILE,
     adminToken: env.BKP_ADMIN_TOKEN,

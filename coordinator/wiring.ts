@@ -6,6 +6,9 @@ import { openStorage } from '../shared/storage/open.js';
 import { openAuthenticator } from './access/authenticate.js';
 import { openAuthority } from './access/authority.js';
 import { startApi } from './api/server.js';
+import { censusThread } from './capacity/census-thread.js';
+import { freeSpaceGauge } from './capacity/free-space.js';
+import { Sampler } from './capacity/sampler.js';
 import type { Context } from './context.js';
 import { openDatabase } from './database/open.js';
 import { errors } from './errors.js';
@@ -54,6 +57,7 @@ export async function startCoordinator(settings: Settings, surroundings: Surroun
   every(SWEEP_INTERVAL, 'Ending lapsed leases', leaseReaper(services));
   every(HOUR, "Locking the fleet's marker", () => keepMarkerLocked(services, services.fleetStorage));
   every(5 * SECOND, 'Finishing commits', () => commits.finishAbandoned());
+  every(10 * SECOND, 'Sampling', () => services.sampler.tick());
 
   await startApi(services, settings.http, await openAuthenticator(services, settings), teardown);
   whereaboutsFile(settings.stateDir).write({ version: 1, url: localUrl(settings.http) }, { durable: false });
@@ -87,6 +91,8 @@ async function openServices(settings: Settings, { clock, log, teardown }: Surrou
   const repositories = new ManagedRepositories(context, fleetStorage, masterKey);
   const commitPool = new CommitPool(storageUrl, masterKey);
   teardown.add(() => commitPool.close());
+  const sampler = new Sampler(context, censusThread(storageUrl));
+  teardown.add(() => sampler.close());
   const heartbeats = new Heartbeats(context);
   teardown.add(() => heartbeats.flush());
   const admission = new Admission(context);
@@ -100,6 +106,8 @@ async function openServices(settings: Settings, { clock, log, teardown }: Surrou
     fleetStorage,
     repositories,
     commits: new Commits(context, commitPool),
+    sampler,
+    freeSpace: freeSpaceGauge(storageUrl, settings.storageAdmin),
     heartbeats,
     admission,
     switchboard: new Switchboard(context, admission),

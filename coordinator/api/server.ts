@@ -24,6 +24,9 @@ import { scheduleRoutes } from './routes/schedules.js';
 import { settingsRoutes } from './routes/settings.js';
 import { snapshotRoutes } from './routes/snapshots.js';
 import { storageRoutes } from './routes/storage.js';
+import { storageEstimateRoutes } from './routes/storage-estimates.js';
+import { storageGrowthRoutes } from './routes/storage-growth.js';
+import { storageUsageRoutes } from './routes/storage-usage.js';
 import { tenantRoutes } from './routes/tenants.js';
 import { tokenRoutes } from './routes/tokens.js';
 import { transferRoutes } from './routes/transfer.js';
@@ -44,6 +47,9 @@ export const ROUTES: Route[] = [
   ...pluginRoutes,
   ...snapshotRoutes,
   ...storageRoutes,
+  ...storageUsageRoutes,
+  ...storageEstimateRoutes,
+  ...storageGrowthRoutes,
 ];
 
 /** Opens the admin API's port. */

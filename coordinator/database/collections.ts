@@ -2,6 +2,8 @@ import type { Collection, Db } from 'mongodb';
 import type { AuditEntry } from '../access/audit.js';
 import type { Enrollment } from '../access/enrollment.js';
 import type { Token } from '../access/tokens.js';
+import type { Sampling } from '../capacity/sampler.js';
+import type { Sample } from '../capacity/samples.js';
 import type { Agent } from '../fleet/agents.js';
 import type { Device } from '../fleet/devices.js';
 import type { StoredPlatformSettings } from '../fleet/platform-settings.js';
@@ -34,6 +36,8 @@ export interface Collections {
   agents: Collection<Agent>;
   jobs: Collection<Job>;
   snapshots: Collection<SnapshotRecord>;
+  samples: Collection<Sample>;
+  samplings: Collection<Sampling>;
 }
 
 export function collectionsOf(database: Db): Collections {
@@ -49,5 +53,7 @@ export function collectionsOf(database: Db): Collections {
     agents: database.collection('agents'),
     jobs: database.collection('jobs'),
     snapshots: database.collection('snapshots'),
+    samples: database.collection('samples'),
+    samplings: database.collection('samplings'),
   };
 }

@@ -92,6 +92,11 @@ function createFirstIndexes(db: Collections): Promise<unknown> {
       { key: { tenant_id: 1, _id: 1 } },
       { key: { 'commits.stored': 1 }, partialFilterExpression: { 'commits.stored': false } },
     ]),
+    db.jobs.createIndexes([
+      { key: { 'commits.time': 1 }, partialFilterExpression: { 'commits.stored': true } },
+      { key: { tenant_id: 1, 'commits.time': 1 }, partialFilterExpression: { 'commits.stored': true } },
+    ]),
+    db.samples.createIndexes([{ key: { tenant_id: 1, sampled_at: 1, _id: 1 } }]),
     db.snapshots.createIndexes([
       { key: { device_id: 1, snapshot_id: 1 }, unique: true },
       { key: { device_id: 1, 'source.name': 1, time: 1 } },

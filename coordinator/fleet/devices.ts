@@ -33,6 +33,7 @@ export interface Device extends Plan {
   fence: number;
   /** The record stays, since it says whose backups lie under its prefix. */
   deleted: boolean;
+  deleted_at?: Date;
   created_at: Date;
 }
 
@@ -57,7 +58,7 @@ export async function deleteDevice(context: Context, { _id }: Device): Promise<v
   const unlisted = { next_due_at: null, profile_id: null, default_tolerance_hours: null, state_key: null };
   await context.db.devices.updateOne(
     { _id },
-    { $set: { deleted: true, acknowledgement: null, ...unlisted } },
+    { $set: { deleted: true, deleted_at: context.clock.now(), acknowledgement: null, ...unlisted } },
   );
   // And again, for a job queued meanwhile. One queued later still is canceled by whoever queued it.
   await stopWork();

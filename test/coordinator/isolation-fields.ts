@@ -65,6 +65,7 @@ export const PLAIN: Record<string, unknown> = {
   include: '*',
   note: 'known',
   paths: '/home',
+  month: '2026-03',
   schedule: '0 2 * * *',
   sources: [],
   target: '/restored',

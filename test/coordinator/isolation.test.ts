@@ -3,6 +3,7 @@ import { Validator } from '@seriousme/openapi-schema-validator';
 import { beforeEach, describe, expect, test } from 'vitest';
 import { openApiDocument } from '../../coordinator/api/openapi.js';
 import { ROUTES } from '../../coordinator/api/server.js';
+import { sample } from '../harness/capacity.js';
 import { CoordinatorApi } from '../harness/coordinator-api.js';
 import { useRig } from '../harness/coordinator-rig.js';
 import {
@@ -38,6 +39,8 @@ beforeEach(async () => {
   };
   viewers = [await viewer(null), await viewer(theirs.records.tenants)];
   await theirs.settled();
+  // The start-up sample must not land in the middle of a comparison.
+  await sample(rig.api);
 });
 
 async function newCustomer() {

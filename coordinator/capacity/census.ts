@@ -1,0 +1,34 @@
+import pLimit from 'p-limit';
+import { storageErrors } from '../../shared/storage/errors.js';
+import { addTo, type Count, type Listing } from './listing.js';
+
+const PARALLEL_LISTINGS = 16;
+
+export interface Census {
+  total: Count;
+  /** By the name of each folder at the top: a customer's id, or an orphan. */
+  prefixes: Map<string, Count>;
+}
+
+/** Counts all of storage, or one folder at its top. Any failure fails the whole count. */
+export async function takeCensus(listing: Listing, only?: string): Promise<Census> {
+  async function listTop(): ReturnType<Listing['level']> {
+    const top = await listing.level('');
+    // The fleet's marker is always there. Without it this is an unmounted share, not storage that has emptied.
+    if (top.objects === 0) throw storageErrors.storage_vanished(listing.location);
+    return top;
+  }
+
+  const { folders, ...loose } = await listTop();
+  const total = only === undefined ? loose : { bytes: 0, objects: 0 };
+  const prefixes = new Map<string, Count>();
+  const inTurn = pLimit(PARALLEL_LISTINGS);
+  await pLimit(PARALLEL_LISTINGS).map(only === undefined ? folders : [`${only}/`], async (prefix) => {
+    const { folders: repositories, ...count } = await inTurn(() => listing.level(prefix));
+    await inTurn.map(repositories, async (repository) => addTo(count, await listing.below(repository)));
+    prefixes.set(prefix.slice(0, -1), count);
+    addTo(total, count);
+  });
+  await listTop();
+  return { total, prefixes };
+}

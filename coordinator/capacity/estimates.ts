@@ -1,0 +1,100 @@
+import type { AggregationCursor, Filter } from 'mongodb';
+import type { Context } from '../context.js';
+import type { Device } from '../fleet/devices.js';
+import { readPlatformSettings } from '../fleet/platform-settings.js';
+import { effectiveRetention } from '../fleet/retention.js';
+import { getTenant } from '../fleet/tenants.js';
+import { runsPerMonth } from '../scheduling/occurrences.js';
+import {
+  project,
+  RUNS_AVERAGED,
+  volumesOf,
+  type Projection,
+  type RawGrowth,
+  type Run,
+  type Terms,
+  type Volumes,
+} from './projection.js';
+
+/** Small, so that summing a large customer never holds the event loop for long. */
+const DEVICES_PER_BATCH = 200;
+
+type Planned = Pick<Device, 'schedule' | 'own' | 'retention'>;
+
+export interface DeviceEstimate {
+  terms: Terms;
+  /** Absent with too little history. */
+  figures?: Volumes & Projection;
+}
+
+export interface CustomerEstimate {
+  counted: number;
+  insufficient: number;
+  raw: RawGrowth;
+  steadyStateBytes: number;
+}
+
+/** For `device` as it is given, which may carry a schedule that is not saved. */
+export async function estimateDevice(context: Context, device: Device): Promise<DeviceEstimate> {
+  const terms = (await termsFor(context, device.tenant_id))(device);
+  const [history] = await histories(context, { _id: device._id }).toArray();
+  const volumes = volumesOf(history?.runs ?? []);
+  return { terms, figures: volumes && { ...volumes, ...project(volumes, terms) } };
+}
+
+export async function estimateCustomer(context: Context, tenant_id: string): Promise<CustomerEstimate> {
+  const termsOf = await termsFor(context, tenant_id);
+  const raw = { months_1: 0, months_6: 0, months_12: 0 };
+  const sum = { counted: 0, insufficient: 0, raw, steadyStateBytes: 0 };
+  for await (const device of histories(context, { tenant_id, deleted: false })) {
+    const volumes = volumesOf(device.runs);
+    sum[volumes ? 'counted' : 'insufficient']++;
+    if (!volumes) continue;
+    const projection = project(volumes, termsOf(device));
+    for (const span of ['months_1', 'months_6', 'months_12'] as const) raw[span] += projection.raw[span];
+    sum.steadyStateBytes += projection.steadyStateBytes;
+  }
+  return sum;
+}
+
+async function termsFor(context: Context, tenantId: string): Promise<(device: Planned) => Terms> {
+  const [tenant, platform] = await Promise.all([
+    getTenant(context, {}, tenantId),
+    readPlatformSettings(context),
+  ]);
+  const now = context.clock.now();
+  const runsOf = new Map<string, number>();
+  return (device) => {
+    const { schedule } = device;
+    if (schedule !== null && !runsOf.has(schedule)) runsOf.set(schedule, runsPerMonth(schedule, now));
+    return {
+      runsPerMonth: runsOf.get(schedule ?? '') ?? 0,
+      retention: effectiveRetention(device, tenant, platform).retention,
+      lockFloorDays: platform.lock_floor_days,
+    };
+  };
+}
+
+/** Devices, each with its last successful runs, newest first. */
+function histories({ db }: Context, devices: Filter<Device>): AggregationCursor<Planned & { runs: Run[] }> {
+  const snapshot = {
+    bytesStored: '$$this.figures.bytesStored',
+    versionBytes: '$$this.growth.versionBytes',
+    isFirst: { $not: ['$$this.previous_time'] },
+  };
+  const pipeline = [
+    { $match: { kind: 'backup', state: 'succeeded' } },
+    { $sort: { _id: -1 } },
+    { $limit: RUNS_AVERAGED },
+    { $project: { run: { $map: { input: '$commits', in: snapshot } } } },
+  ];
+  const jobs = { from: db.jobs.collectionName, localField: '_id', foreignField: 'device_id', pipeline };
+  return db.devices.aggregate(
+    [
+      { $match: devices },
+      { $lookup: { ...jobs, as: 'jobs' } },
+      { $project: { schedule: 1, retention: 1, own: { retention: '$own.retention' }, runs: '$jobs.run' } },
+    ],
+    { batchSize: DEVICES_PER_BATCH },
+  );
+}
