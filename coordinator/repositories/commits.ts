@@ -51,8 +51,7 @@ export class Commits {
         const earlier = job.commits?.find(({ source }) => source === order.source);
         if (!earlier) return this.commitFirst(job, lease, order);
         if (earlier.tree !== order.tree) throw errors.source_already_committed(order.source);
-        await this.redo(job, earlier);
-        return earlier;
+        return this.redo(job, earlier);
       });
     } finally {
       stopRenewing();
@@ -105,22 +104,21 @@ export class Commits {
       .run(job, { tree, previousTree: parent?.tree, draft }, record)
       .catch((error: unknown) => this.fail(job, recorded, error));
     if (!recorded) throw new Error('A snapshot was stored without its record.');
-    await this.markStored(job, recorded, bytesWritten);
-    return recorded;
+    return this.markStored(job, recorded, bytesWritten);
   }
 
-  private async redo(job: Job, commit: Commit): Promise<void> {
-    if (!commit.sealed) return;
+  private async redo(job: Job, commit: Commit): Promise<Commit> {
+    if (!commit.sealed) return commit;
     const recorded = { id: commit.snapshot_id, sealed: commit.sealed.value() };
     const bytesWritten = await this.pool
       .run(job, { tree: commit.tree, recorded })
       .catch((error: unknown) => this.fail(job, commit, error));
-    await this.markStored(job, commit, bytesWritten);
+    return this.markStored(job, commit, bytesWritten);
   }
 
-  private async markStored(job: Job, commit: Commit, bytesWritten: number): Promise<void> {
+  private async markStored(job: Job, commit: Commit, bytesWritten: number): Promise<Commit> {
     // The index and the snapshot are most of what a run with few changes adds.
-    const figures = { ...commit.figures, bytesStored: commit.figures.bytesStored + bytesWritten };
+    const figures = { ...commit.figures, bytesStored: commit.growth.packBytes + bytesWritten };
     await catalogSnapshot(this.context, job, sourceOf(job, commit.source), { ...commit, figures });
     await this.context.db.jobs.updateOne(
       { _id: job._id, 'commits.snapshot_id': commit.snapshot_id },
@@ -129,6 +127,7 @@ export class Commits {
         $unset: { 'commits.$.sealed': true },
       },
     );
+    return { ...commit, figures };
   }
 
   /** A record that can never be finished is withdrawn, so that the job can fail or save the source afresh. */

@@ -20,6 +20,8 @@ export interface FolderGrowth {
 export interface Growth {
   /** What it would take up if it were the only snapshot. */
   versionBytes: number;
+  /** The packs that it added. */
+  packBytes: number;
   /** Largest first. */
   folders: FolderGrowth[];
 }

@@ -44,10 +44,12 @@ export async function verifyCommit(
   }
 
   const packs = reader.inventory.unindexed;
+  const packBytes = packs.reduce((sum, pack) => sum + pack.size, 0);
   return {
     packs,
     growth: {
       versionBytes: version.bytes,
+      packBytes,
       // A first snapshot is not growth, and explaining it would read every tree a second time.
       folders: previousTree === undefined ? [] : await growingFolders(reader, tree),
     },
@@ -56,7 +58,7 @@ export async function verifyCommit(
       bytesTotal: totals.bytes,
       bytesTransferred:
         previousTree === undefined ? totals.bytes : await changedBytes(reader, audit, previousTree, tree),
-      bytesStored: packs.reduce((sum, pack) => sum + pack.size, 0),
+      bytesStored: packBytes,
     },
   };
 }

@@ -155,7 +155,9 @@ test.for(['the agent asks again', 'the agent has died too'])(
     await undoAllButTheRecord(agent.deviceId, lease.jobId, commit.snapshotId);
 
     if (when === 'the agent asks again') {
-      expect(await agent.commit(lease, tree)).toEqual(commit);
+      // An index that is written again may list its packs in another order, and so compress differently.
+      const bytesStored = expect.closeTo(commit.bytesStored, -2);
+      expect(await agent.commit(lease, tree)).toEqual({ ...commit, bytesStored });
       await link.report(lease);
     } else {
       await agent.connect();
