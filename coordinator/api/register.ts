@@ -63,6 +63,9 @@ export function register(
         const result = isAudited(route)
           ? await handleAudited(services, route, asked, request.ip)
           : await route.handle(services, asked);
+        if (result instanceof Download) {
+          result.content.on('error', (err) => services.log.warn({ err, path }, 'A download was cut short'));
+        }
         return send(reply.code(status), result);
       },
     });

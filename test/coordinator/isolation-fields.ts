@@ -34,8 +34,9 @@ export async function furnish(rig: Rig) {
     // A restore waits for its own agent, and so stays pending whatever becomes of backups.
     jobs: (await rig.api.post(`${device}/restore`, { snapshot: snapshotId })).id,
   };
-  const settled = () => until(async () => !(await rig.api.get<{ online: boolean }>(device)).online);
-  return { records, admin: new CoordinatorApi(rig.api.url, token.token), settled };
+  // Until the dropped link is noticed, the device would change by itself.
+  await until(async () => !(await rig.api.get<{ online: boolean }>(device)).online);
+  return { records, admin: new CoordinatorApi(rig.api.url, token.token) };
 }
 
 /** Fields that name a record, wherever they appear. */

@@ -38,7 +38,6 @@ beforeEach(async () => {
     return new CoordinatorApi(rig.api.url, token);
   };
   viewers = [await viewer(null), await viewer(theirs.records.tenants)];
-  await theirs.settled();
   // The start-up sample must not land in the middle of a comparison.
   await sample(rig.api);
 });
