@@ -138,6 +138,20 @@ test.for(['csv', 'json'])('a %s export imports back to the same devices', async 
   expect((await importing('', file)).created).toEqual(anew);
 });
 
+test('a secret is in no export and no audit entry, and survives an export being imported', async () => {
+  const query = `tenant=${await rig.addTenant()}`;
+  const sources = [files('db', { paths: ['/db'], secrets: { SECRET_DB: 'hunter2' } })];
+  const { id, ...device } = (await importing(query, [{ name: 'db', sources }])).created[0]!;
+  const csv = await exporting(query);
+  const audit = JSON.stringify(await rig.api.get(`/api/audit?${query}`));
+  expect(audit).toContain(id);
+  expect(csv + (await exporting(`${query}&format=json`)) + audit).not.toContain('hunter2');
+  expect((await importing(query, csv)).updated).toEqual([{ id, ...device }]);
+
+  await rig.api.call('DELETE', `/api/devices/${id}`);
+  expect((await importing(query, csv)).errors[0]?.reason).toContain('Enter the secret itself');
+});
+
 test('files larger than a batch import and export whole', async () => {
   const query = `tenant=${await rig.addTenant()}`;
   const names = Array.from({ length: 1100 }, (_, position) => `device ${position}`);
