@@ -12,8 +12,8 @@ export const pluginErrors = {
       plugin_cannot_restore: (name: string) =>
         `The plugin ${name} cannot restore into a live service. Restore to files instead.`,
       policy_forbids: (refusal: string) => refusal,
-      program_missing: (program: string) =>
-        `The program ${program} was not found on this device. Install it, or give its full path.`,
+      program_missing: (program: string, install: string = 'it') =>
+        `The program ${program} was not found on this device. Install ${install}, or give its full path.`,
       secret_in_arguments: (program: string) =>
         `The plugin put a secret on the command line of ${program}, where every user could read it.`,
       secret_file_unusable: (path: string, cause: string) =>

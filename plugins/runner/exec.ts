@@ -25,7 +25,7 @@ export function createExec(around: ExecSurroundings): Exec {
       throw pluginErrors.secret_in_arguments(name);
     // On our own PATH, not on one in `env`: this is the program that the policy meant.
     const path = which.sync(name, { nothrow: true });
-    if (!path) throw pluginErrors.program_missing(name);
+    if (!path) throw pluginErrors.program_missing(name, options.install);
     const program = new Program(isLine ? 'The command' : name, [path, ...args], options, around, otherWords);
     around.running.add(program);
     return program;

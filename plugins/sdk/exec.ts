@@ -10,6 +10,8 @@ export interface ExecOptions {
   /** Standard input; else it is empty. If the stream throws, the program is killed and never sees its end. */
   input?: string | Uint8Array | AsyncIterable<Uint8Array | string>;
   cwd?: string;
+  /** What to install if the program is missing, for the error: `the postgresql-client package`. */
+  install?: string;
   /**
    * Kills the program after this long. Until then the job counts as making progress even while the
    * program is silent. Without it only input and output count, and a silent job loses its lease.
