@@ -33,3 +33,5 @@ for program in $(lacking $from_conda $from_debian); do
   fi
   ln -sf "$found" ".tools/bin/$program"
 done
+
+sh scripts/install-databases.sh
