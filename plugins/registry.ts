@@ -7,6 +7,10 @@ const BUILTIN = new Map<string, () => Promise<{ default: PluginFactory }>>([
   ['command', () => import('./builtin/command/index.js')],
   ['data-folder', () => import('./builtin/data-folder/index.js')],
   ['files', () => import('./builtin/files/index.js')],
+  ['mongodb', () => import('./builtin/mongodb/index.js')],
+  ['mysql', () => import('./builtin/mysql/index.js')],
+  ['postgres', () => import('./builtin/postgres/index.js')],
+  ['sqlite', () => import('./builtin/sqlite/index.js')],
 ]);
 
 export const BUILTIN_NAMES = [...BUILTIN.keys()];

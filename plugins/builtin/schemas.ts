@@ -5,12 +5,20 @@ import { VERSION } from '../../shared/version.js';
 import { commandConfig } from './command/config.js';
 import { dataFolderConfig } from './data-folder/config.js';
 import { filesConfig } from './files/config.js';
+import { mongodbConfig } from './mongodb/config.js';
+import { mysqlConfig } from './mysql/config.js';
+import { postgresConfig } from './postgres/config.js';
+import { sqliteConfig } from './sqlite/config.js';
 
 /** The built-in sources' config schemas by plugin name, without the code that runs them. */
 export const builtinSchemas: Record<string, ZodType> = {
   command: commandConfig,
   'data-folder': dataFolderConfig,
   files: filesConfig,
+  mongodb: mongodbConfig,
+  mysql: mysqlConfig,
+  postgres: postgresConfig,
+  sqlite: sqliteConfig,
 };
 
 /** Those that have no `restore` step. */
