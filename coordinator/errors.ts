@@ -76,6 +76,11 @@ const byKind = {
       lock_not_enforced: (location: string) =>
         `The bucket of ${location} does not enforce object lock, so lock_floor_days can only be 0. ` +
         'Use a bucket that was created with object lock, or start with BKP_LOCK_FLOOR_DAYS=0 to do without.',
+      quota_reached: (bytes: number) =>
+        `This customer has reached its storage quota of ${bytes} bytes. Earlier snapshots are whole. ` +
+        'Raise its storage_quota_bytes, or take a storage sample if space has been freed.',
+      reserve_reached: () =>
+        'The storage is nearly full, and the rest is kept in reserve. Earlier snapshots are whole; add space and run again.',
       versions_not_kept: () =>
         'This storage keeps no versions, so what was deleted or overwritten in it cannot be found or undone.',
       repository_vanished: () =>

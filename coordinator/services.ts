@@ -9,6 +9,7 @@ import type { Admission } from './jobs/admission.js';
 import type { Commits } from './repositories/commits.js';
 import type { ManagedRepositories } from './repositories/managed.js';
 import type { FleetStorage } from './storage/open.js';
+import type { Reserve } from './storage/reserve.js';
 
 /** The running parts that the two front doors, the admin API and the gateway, call on. */
 export interface Services extends Context {
@@ -22,6 +23,7 @@ export interface Services extends Context {
   commits: Commits;
   sampler: Sampler;
   freeSpace: FreeSpaceGauge;
+  reserve: Reserve;
   heartbeats: Heartbeats;
   admission: Admission;
   switchboard: Switchboard;

@@ -55,6 +55,12 @@ const variables = z.object({
   BKP_SCHEDULER_TICK_SECONDS: seconds(0.05).default(30).describe('How often schedules are looked at (30)'),
   BKP_LEASE_SECONDS: seconds(1).default(300).describe('How long a job may go without progress (300)'),
   BKP_RETRY_SECONDS: seconds(0).default(10).describe("The wait before a failed job's first retry (10)"),
+  BKP_STORAGE_RESERVE_BYTES: z.coerce
+    .number()
+    .int()
+    .min(0)
+    .optional()
+    .describe('Free space that backups leave alone (5% of the storage, at most 5 GiB)'),
   BKP_LOCK_FLOOR_DAYS: z.coerce
     .number()
     .int()
@@ -81,6 +87,7 @@ export interface Settings {
   mongoUrl: string | undefined;
   mongod: string | undefined;
   storageUrl: string;
+  reserveBytes: number | undefined;
   firstLockFloorDays: number | undefined;
   storageAdmin: AdminAddresses;
   masterKey: string | undefined;
@@ -110,6 +117,7 @@ export function readSettings(environment: NodeJS.ProcessEnv): Settings {
     mongoUrl: env.BKP_MONGO_URL,
     mongod: env.BKP_MONGOD,
     storageUrl: env.BKP_STORAGE_URL ?? join(stateDir, 'storage'),
+    reserveBytes: env.BKP_STORAGE_RESERVE_BYTES,
     firstLockFloorDays: env.BKP_LOCK_FLOOR_DAYS,
     storageAdmin: { minio: env.BKP_MINIO_ADMIN_URL, seaweedVolumes: env.BKP_SEAWEEDFS_VOLUME_URLS },
     masterKey: env.BKP_MASTER_KEY,

@@ -9,6 +9,7 @@ import { startApi } from './api/server.js';
 import { censusThread } from './capacity/census-thread.js';
 import { freeSpaceGauge } from './capacity/free-space.js';
 import { Sampler } from './capacity/sampler.js';
+import { newestSample } from './capacity/samples.js';
 import type { Context } from './context.js';
 import { openDatabase } from './database/open.js';
 import { errors } from './errors.js';
@@ -30,6 +31,7 @@ import type { Services } from './services.js';
 import { hostAndPort, type Settings } from './settings.js';
 import { establishLockFloor, keepMarkerLocked } from './storage/lock-floor.js';
 import { openFleetStorage } from './storage/open.js';
+import { Reserve } from './storage/reserve.js';
 import type { Teardown } from './teardown.js';
 import { localUrl, whereaboutsFile } from './whereabouts.js';
 
@@ -93,6 +95,8 @@ async function openServices(settings: Settings, { clock, log, teardown }: Surrou
   teardown.add(() => commitPool.close());
   const sampler = new Sampler(context, censusThread(storageUrl));
   teardown.add(() => sampler.close());
+  const freeSpace = freeSpaceGauge(storageUrl, settings.storageAdmin);
+  const occupied = async (): Promise<number> => (await newestSample(context, {}))?.bytes ?? 0;
   const heartbeats = new Heartbeats(context);
   teardown.add(() => heartbeats.flush());
   const admission = new Admission(context);
@@ -107,7 +111,8 @@ async function openServices(settings: Settings, { clock, log, teardown }: Surrou
     repositories,
     commits: new Commits(context, commitPool),
     sampler,
-    freeSpace: freeSpaceGauge(storageUrl, settings.storageAdmin),
+    freeSpace,
+    reserve: new Reserve(freeSpace, occupied, settings.reserveBytes),
     heartbeats,
     admission,
     switchboard: new Switchboard(context, admission),

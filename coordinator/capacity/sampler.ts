@@ -10,7 +10,7 @@ import { errors } from '../errors.js';
 import { SAMPLE_LEASE, SAMPLE_LIMIT, SAMPLE_RETRY } from '../margins.js';
 import { repeat } from '../repeat.js';
 import type { CensusTaker } from './census-thread.js';
-import { dayOf, publishSample } from './samples.js';
+import { dayOf, publishSample, signedSoFar } from './samples.js';
 
 const PLATFORM = 'platform';
 const FRESH_FOR = 20 * HOUR;
@@ -123,8 +123,9 @@ export class Sampler {
     const stop = AbortSignal.any([this.closing.signal, AbortSignal.timeout(SAMPLE_LIMIT)]);
     let outcome: Partial<Sampling> = {};
     try {
+      const signed = await signedSoFar(this.context, scope);
       const census = await this.takeCensus(scope.tenant_id, stop);
-      if (await renew()) await publishSample(this.context, scope, census, sampled_at);
+      if (await renew()) await publishSample(this.context, scope, census, sampled_at, signed);
       outcome = { served, sampled_at, failure: null, retry_at: NEVER };
     } catch (error) {
       // A walk that a shutdown cut short stays due, for whichever coordinator looks next.

@@ -11,6 +11,19 @@ export interface Sample extends Count {
   tenant_id: string | null;
   /** When the walk began. */
   sampled_at: Date;
+  /** The customer's own `signed_bytes` at that time. */
+  signed_bytes?: number;
+}
+
+/** To be read as a walk begins: what is signed later may be missing from its count. */
+export async function signedSoFar(
+  { db }: Context,
+  { tenant_id }: Scope,
+): Promise<Map<string | null, number>> {
+  const tenants = db.tenants.find(tenant_id === undefined ? {} : { _id: tenant_id }, {
+    projection: { signed_bytes: 1 },
+  });
+  return new Map((await tenants.toArray()).map(({ _id, signed_bytes }) => [_id, signed_bytes]));
 }
 
 /** Records a finished count of `scope`. The consolidated figure goes last, so whoever sees it sees the rest. */
@@ -19,6 +32,7 @@ export async function publishSample(
   scope: Scope,
   { total, prefixes }: Census,
   sampled_at: Date,
+  signed: Map<string | null, number>,
 ): Promise<void> {
   const sampleOf = (tenant_id: string | null, { bytes, objects }: Count): Sample => ({
     _id: newId(),
@@ -26,6 +40,7 @@ export async function publishSample(
     sampled_at,
     bytes,
     objects,
+    signed_bytes: signed.get(tenant_id) ?? 0,
   });
   const customers =
     scope.tenant_id === undefined

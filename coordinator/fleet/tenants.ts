@@ -16,19 +16,33 @@ export interface Tenant {
   retention: Retention | null;
   /** Null: only the platform's limit holds. */
   max_concurrent_runs: number | null;
+  /** Null: no limit. */
+  storage_quota_bytes: number | null;
+  /** Of all packs that were ever signed for it. Each sample notes where this stood. */
+  signed_bytes: number;
   /** When it was last given a slot, as a count that only orders customers. */
   last_turn: number;
   created_at: Date;
 }
 
-type TenantFields = Pick<Tenant, 'name' | 'timezone' | 'retention' | 'max_concurrent_runs'>;
+type TenantFields = Pick<
+  Tenant,
+  'name' | 'timezone' | 'retention' | 'max_concurrent_runs' | 'storage_quota_bytes'
+>;
 
 export async function createTenant(
   { db, clock }: Context,
   fields: Partial<TenantFields> & { name: string },
 ): Promise<Tenant> {
-  const unset = { timezone: null, retention: null, max_concurrent_runs: null };
-  const tenant: Tenant = { _id: newId(), ...unset, ...fields, last_turn: 0, created_at: clock.now() };
+  const unset = { timezone: null, retention: null, max_concurrent_runs: null, storage_quota_bytes: null };
+  const tenant: Tenant = {
+    _id: newId(),
+    ...unset,
+    ...fields,
+    signed_bytes: 0,
+    last_turn: 0,
+    created_at: clock.now(),
+  };
   await db.tenants.insertOne(tenant).catch(explainTakenName('customer', fields.name));
   return tenant;
 }

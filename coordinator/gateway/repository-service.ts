@@ -11,6 +11,7 @@ import { heldJob, renewBackupLease } from '../jobs/lease.js';
 import type { Owner } from '../repositories/managed.js';
 import type { Services } from '../services.js';
 import type { SignedRequest } from '../storage/open.js';
+import { claimQuota } from '../storage/quota.js';
 import { checked, identify, statusFor, unary } from './calls.js';
 import { leaseFrom, MAX_LABEL_LENGTH } from './reports.js';
 
@@ -84,7 +85,11 @@ export function repositoryService(services: Services): wire.RepositoryServiceSer
       const content = checked(packContent, request);
       if (request.key !== keyOf('data', content.sha256.toString('hex'))) throw errors.packs_only();
       await renewBackupLease(services, leaseFrom(agent, request.lease));
-      return { url: onTheWire(await repositories.signPut(agent, request.key, content)) };
+      const signed = await repositories.signPut(agent, request.key, content);
+      // The quota goes last, so that a pack which is refused for another reason does not count against it.
+      await services.reserve.claim(content.size);
+      await claimQuota(services, agent.tenant_id, content.size);
+      return { url: onTheWire(signed) };
     }),
 
     commit: unary(log, async (request, call) => {

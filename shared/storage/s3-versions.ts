@@ -2,6 +2,7 @@ import {
   DeleteObjectCommand,
   ListObjectVersionsCommand,
   type ListObjectVersionsOutput,
+  type ListObjectVersionsRequest,
   type ObjectVersion,
 } from '@aws-sdk/client-s3';
 import { retry, type RetryOptions } from '../retry.js';
@@ -32,7 +33,29 @@ export interface History {
   additions: string[];
 }
 
-/** The history of each key that starts with `start`. Holds one page at a time, and repeats one if `patience` allows. */
+interface PageOptions extends Pick<ListObjectVersionsRequest, 'Delimiter' | 'MaxKeys'> {
+  /** For a walk too long to start over: how long to repeat a page that fails. */
+  patience?: RetryOptions;
+}
+
+/** The versions and delete markers of each key that starts with `start`, as the server gives them. */
+export async function* versionPages(
+  bucket: Bucket,
+  start: string,
+  { patience, ...options }: PageOptions,
+): AsyncGenerator<ListObjectVersionsOutput> {
+  let input: ListObjectVersionsRequest = { Bucket: bucket.name, Prefix: bucket.prefix + start, ...options };
+  const ask = (): Promise<ListObjectVersionsOutput> =>
+    explaining(bucket, start, () => bucket.client.send(new ListObjectVersionsCommand(input)));
+  for (;;) {
+    const page = await (patience ? retry(ask, patience) : ask());
+    yield page;
+    if (!page.IsTruncated) return;
+    input = { ...input, KeyMarker: page.NextKeyMarker, VersionIdMarker: page.NextVersionIdMarker };
+  }
+}
+
+/** The history of each key that starts with `start`. Holds one page at a time. */
 export async function* listHistories(
   bucket: Bucket,
   start: string,
@@ -46,12 +69,7 @@ export async function* listHistories(
     return history;
   };
 
-  let position = {};
-  for (let more = true; more;) {
-    const input = { Bucket: bucket.name, Prefix: bucket.prefix + start, ...position };
-    const ask = (): Promise<ListObjectVersionsOutput> =>
-      explaining(bucket, start, () => bucket.client.send(new ListObjectVersionsCommand(input)));
-    const page = await (patience ? retry(ask, patience) : ask());
+  for await (const page of versionPages(bucket, start, { patience })) {
     const { Versions: versions = [], DeleteMarkers: markers = [] } = page;
     for (const version of versions) addOlder(historyAt(version.Key), version);
     for (const { Key, VersionId = 'null' } of markers) {
@@ -60,9 +78,7 @@ export async function* listHistories(
       if (history.additions.length < MAX_NAMED) history.additions.push(VersionId);
     }
 
-    more = page.IsTruncated ?? false;
-    position = { KeyMarker: page.NextKeyMarker, VersionIdMarker: page.NextVersionIdMarker };
-    const mayGoOn = more ? [versions.at(-1)?.Key, markers.at(-1)?.Key] : [];
+    const mayGoOn = page.IsTruncated ? [versions.at(-1)?.Key, markers.at(-1)?.Key] : [];
     for (const [key, history] of open) {
       if (mayGoOn.includes(bucket.prefix + key)) continue;
       open.delete(key);

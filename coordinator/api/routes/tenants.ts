@@ -20,6 +20,11 @@ const tenantFields = z.strictObject({
   max_concurrent_runs: concurrencyField
     .nullable()
     .describe("How many of its backups may run at once. Null: only the platform's limit holds"),
+  storage_quota_bytes: z
+    .int()
+    .positive()
+    .nullable()
+    .describe('Its backups fail once they occupy this much. Null: no limit'),
 });
 
 const tenantView = z.object({
@@ -99,8 +104,9 @@ export const tenantRoutes = [
       // Names are unique across the platform, so trying one would tell whether it is another customer's.
       if ((body.name ?? tenant.name) !== tenant.name) requirePlatform(principal);
       guardRetention(principal, tenant.retention, body.retention);
-      const { max_concurrent_runs: limit = tenant.max_concurrent_runs } = body;
-      if (limit !== tenant.max_concurrent_runs) requirePlatform(principal);
+      for (const limit of ['max_concurrent_runs', 'storage_quota_bytes'] as const) {
+        if (body[limit] !== undefined && body[limit] !== tenant[limit]) requirePlatform(principal);
+      }
       return describe(services, await updateTenant(services, tenant, body));
     },
   }),

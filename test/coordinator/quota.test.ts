@@ -1,0 +1,59 @@
+import { randomBytes } from 'node:crypto';
+import { status } from '@grpc/grpc-js';
+import { expect, test } from 'vitest';
+import type { Lease } from '../../shared/generated/bkp/v1/job.js';
+import { idOf, keyOf } from '../../shared/repository/layout.js';
+import { CoordinatorApi } from '../harness/coordinator-api.js';
+import type { ScriptedAgent } from '../harness/coordinator-client.js';
+import { useRig } from '../harness/coordinator-rig.js';
+
+const rig = useRig();
+const refusal = (words: string) => ({
+  code: status.FAILED_PRECONDITION,
+  details: expect.stringContaining(words),
+});
+
+async function upload({ agent, lease }: { agent: ScriptedAgent; lease: Lease }, bytes: number) {
+  const pack = randomBytes(bytes);
+  await agent.http('PUT', await agent.signPack(lease, keyOf('data', idOf(pack)), pack), pack);
+}
+
+test("signing stops at a customer's quota, between samples and under racing devices, and for nobody else", async () => {
+  const { id: tenant } = await rig.api.post('/api/tenants', { name: 'Small', storage_quota_bytes: 5500 });
+  const runs = [await rig.startBackup({ tenant }), await rig.startBackup({ tenant })];
+  const racing = await Promise.allSettled(runs.flatMap((run) => [1, 2, 3, 4].map(() => upload(run, 1000))));
+  expect(racing.filter((each) => each.status === 'fulfilled')).toHaveLength(5);
+  await expect(upload(runs[0]!, 1000)).rejects.toMatchObject(refusal('quota of 5500 bytes'));
+  await upload(await rig.startBackup(), 10_000);
+
+  // What a sample has counted is not counted again.
+  while ((await rig.api.request('POST', '/api/storage/sample')).status !== 200);
+  await upload(runs[0]!, 500);
+  await expect(upload(runs[0]!, 1)).rejects.toMatchObject(refusal('quota'));
+  await rig.api.call('PATCH', `/api/tenants/${tenant}`, { storage_quota_bytes: null });
+  await upload(runs[0]!, 10_000);
+});
+
+test("a customer's own admin cannot change its quota", async () => {
+  const { id: tenant } = await rig.api.post('/api/tenants', { name: 'Bound', storage_quota_bytes: 1 });
+  const { token } = await rig.api.post<{ token: string }>('/api/tokens', {
+    name: 'a',
+    role: 'admin',
+    tenant,
+  });
+  const own = new CoordinatorApi(rig.api.url, token);
+  expect(await own.request('PATCH', `/api/tenants/${tenant}`, { storage_quota_bytes: null })).toMatchObject({
+    status: 403,
+  });
+  expect(await own.get(`/api/tenants/${tenant}`)).toMatchObject({ storage_quota_bytes: 1 });
+});
+
+test('signing stops at the free-space reserve', async () => {
+  const { address } = await rig.addCoordinator({
+    BKP_STORAGE_RESERVE_BYTES: String(Number.MAX_SAFE_INTEGER),
+  });
+  const { agent, lease } = await rig.startBackup();
+  await expect(upload({ agent: agent.with({ address }), lease }, 1)).rejects.toMatchObject(
+    refusal('nearly full'),
+  );
+});
