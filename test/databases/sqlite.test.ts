@@ -40,7 +40,8 @@ function ledgerIn(mode: string): Ledger {
     count: async () => countsIn(await sql(COUNT_SQL)),
     wipe,
     loadByHand: async (restored) => copyFileSync(join(restored, NAME), path),
-    write: () => repeat(shell, ENTRY_SQL),
+    // SQLite's locks have no queue, so a writer that never rests could keep every reader out.
+    write: () => repeat(shell, `PRAGMA synchronous = OFF; ${ENTRY_SQL}.system sleep 0.001\n`),
     deleteFirstFiller: () => sql('DELETE FROM m_filler WHERE n = 1'),
   };
 }

@@ -38,7 +38,12 @@ export class Server {
     signal.throwIfAborted();
     const client = new MongoClient(this.url);
     const canceled = addAbortListener(signal, () => void client.close().catch(() => undefined));
+    // Or the driver would try a refused connection or a bad certificate again for 30 s.
+    const unreachable = new Promise<never>((_, reject) => {
+      client.once('serverHeartbeatFailed', ({ failure }) => reject(failure));
+    });
     try {
+      await Promise.race([client.connect(), unreachable]);
       return await question(client);
     } finally {
       canceled[Symbol.dispose]();
