@@ -114,3 +114,14 @@ test('a restore replaces no other kind of file, and a file that it creates is pr
   expect(statSync(path).mode & 0o777).toBe(0o600);
   expect(await sql('PRAGMA journal_mode')).toBe('wal');
 });
+
+test('a restore that SQLite refuses fails, and changes nothing', async () => {
+  await ledger.seed(1);
+  const bench = await benchOf(ledger);
+  const { snapshot } = await bench.backUp();
+  await ledger.wipe();
+  // A database in WAL mode cannot change its page size.
+  await sql('PRAGMA page_size = 1024; PRAGMA journal_mode = wal; CREATE TABLE other AS SELECT 7;');
+  await expect(bench.restoreLive(snapshot, true)).rejects.toThrow('readonly');
+  expect(await sql('SELECT * FROM other')).toBe('7');
+});
