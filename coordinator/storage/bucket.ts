@@ -12,6 +12,12 @@ import { enforcesLock } from './lock-probe.js';
 import { StorageClock } from './storage-clock.js';
 import { findTampering, undoTampering } from './tampering.js';
 
+/**
+ * MinIO and SeaweedFS obey headers that a URL was not signed for, and `x-amz-copy-source` turns an upload into a copy
+ * of anything that the coordinator may read, even over a pack. Every copy fails this condition, and uploads ignore it.
+ */
+const NO_COPY = { 'x-amz-copy-source-if-match': '"no-such-object"' };
+
 /** Agents reach the bucket directly, with URLs that the bucket itself checks. */
 export async function openFleetBucket({ url, clock }: FleetStorageOptions): Promise<FleetStorage> {
   const bucket = await openBucket(url);
@@ -56,7 +62,16 @@ export async function openFleetBucket({ url, clock }: FleetStorageOptions): Prom
     async signPut(key, content, lockedUntil) {
       const creation = await s3.creationOf(key, content, lockedUntil);
       const until = creation.ObjectLockRetainUntilDate;
-      return sign(key, new PutObjectCommand(creation), {
+      const command = new PutObjectCommand(creation);
+      command.middlewareStack.add(
+        (next) => (args) => {
+          Object.assign((args.request as Pick<SignedRequest, 'headers'>).headers, NO_COPY);
+          return next(args);
+        },
+        { step: 'build' },
+      );
+      return sign(key, command, {
+        ...NO_COPY,
         'content-length': String(content.size),
         'content-md5': content.md5.toString('base64'),
         'x-amz-checksum-sha256': content.sha256.toString('base64'),

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { DAY } from '../../shared/clock.js';
 import { checksumsOf } from '../../shared/storage/checksums.js';
+import { FLEET_MARKER } from '../../shared/storage/key.js';
 import { describeTree } from '../harness/compare.js';
 import type { ApiPage } from '../harness/coordinator-api.js';
 import { ScriptedAgent } from '../harness/coordinator-client.js';
@@ -79,6 +80,8 @@ test('with all that a device holds, no backup can be deleted, replaced or hidden
         await agent.signPack(lease, key, junk, { sha256 }),
       ]) {
         const unconditional = Object.entries(put.headers).filter(([name]) => name !== 'if-none-match');
+        const source = `locked/fleet/${FLEET_MARKER}`;
+        urls.push({ ...put, headers: { ...put.headers, 'x-amz-copy-source': source } });
         urls.push(put, { ...put, headers: Object.fromEntries(unconditional) });
       }
     } else {

@@ -1,5 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import pLimit from 'p-limit';
+import { Header } from 'tar';
 import { describe, expect, test, vi } from 'vitest';
 import { HOUR } from '../../shared/clock.js';
 import { checksumsOf } from '../../shared/storage/checksums.js';
@@ -123,7 +124,46 @@ describe.each(places)('%s', (_, emptyPlace) => {
       const request = await fleet.signPut('key', checksumsOf(large));
       delete request.headers['if-none-match'];
       await expect(client.put('key', request, large)).rejects.toThrow();
+      Object.assign(request.headers, { 'if-none-match': '*', 'if-match': '*' });
+      await expect(client.put('key', request, large)).rejects.toThrow();
       expect(await fleet.storage.read('key')).toEqual(digits);
+    });
+
+    test('cannot be turned into a copy of another object', async () => {
+      const url = emptyPlace();
+      const { fleet, client } = await fleetStorageAt(url);
+      await fleet.storage.create('theirs', Buffer.from('secret'));
+      await fleet.storage.create('stored', digits);
+      for (const key of ['new', 'stored']) {
+        const request = await fleet.signPut(key, checksumsOf(digits));
+        const condition = 'x-amz-copy-source-if-match';
+        const { [condition]: signed = '', ...others } = request.headers;
+        const source = { 'x-amz-copy-source': `${url.replace('s3://', '')}/theirs` };
+        // With the signed condition, without it, and beside one that holds. Node sends an array as repeated headers.
+        const holds = `"${checksumsOf(Buffer.from('secret')).md5.toString('hex')}"`;
+        for (const value of [signed, [], holds, [holds, signed], [signed, holds]]) {
+          const headers = { ...others, ...source, [condition]: value as string };
+          await client.put(key, { ...request, headers }, digits).catch(() => undefined);
+        }
+        expect(await fleet.storage.read(key).then(String, () => String(digits)), key).toBe(String(digits));
+      }
+    });
+
+    test('unpacks no archive over other keys', async () => {
+      const url = emptyPlace();
+      const { fleet, client } = await fleetStorageAt(url);
+      const header = new Header({
+        path: `${url.split('/').at(-1)}/planted`,
+        type: 'File',
+        size: 1,
+        mtime: new Date(),
+      });
+      const archive = Buffer.alloc(2048);
+      header.encode(archive);
+      const request = await fleet.signPut('key', checksumsOf(archive));
+      request.headers['x-amz-meta-snowball-auto-extract'] = 'true';
+      await client.put('key', request, archive).catch(() => undefined);
+      expect(await keysIn(fleet.storage)).not.toContain('planted');
     });
 
     test('serves only its own method and key', async () => {
