@@ -49,6 +49,13 @@ export const errors = {
       streamed_entry_invalid: (path: string, cause: string) => `The entry ${path} cannot be saved: ${cause}.`,
       sources_overlap: (path: string) =>
         `${path} is given as a stream of entries, so no other source may hold it or lie inside it.`,
+      prune_stopped: (cause: string) =>
+        `Nothing was deleted, because the repository is not as it should be. ${cause}`,
+      forget_nothing_asked: () =>
+        'Name the snapshots to forget, or give a rule such as --keep-daily that keeps at least one.',
+      forget_ambiguous: () => 'Give either snapshots to forget or --keep rules, not both.',
+      forget_newest: (id: string) =>
+        `Snapshot ${id} is the newest complete one of its source, so it stays. Make another backup first, or use --even-newest.`,
       nothing_included: (patterns: string[]) =>
         `Nothing in the snapshot matches ${firstFew(patterns)}. "bkp ls" lists what it holds.`,
       target_unusable: (target: string, cause: string) => `Cannot restore into ${target}: ${cause}.`,
@@ -64,7 +71,7 @@ export const errors = {
       repository_locked: (holder: string) =>
         `The repository is locked by ${holder}. Try again when that ends.`,
       lock_lapsed: () =>
-        'Our lock on the repository was removed during the run, so no snapshot was saved. Run again; what was uploaded is reused.',
+        'Our lock on the repository was removed during the run, so it stopped before its last step. Run again; what was uploaded is reused.',
       snapshot_data_missing: (paths: string[]) =>
         `The snapshot was refused, because storage lacks the data of ${paths.join(', ')}.`,
       memory_fault: () =>

@@ -1,5 +1,6 @@
 import { check, type DamagedSnapshot } from '../../shared/check/check.js';
 import { shortId } from '../../shared/repository/layout.js';
+import { markUnsound } from '../../shared/repository/unsound.js';
 import { formatBytes, formatCount } from './format.js';
 import { readRepositoryLocked, type CommonOptions } from './open.js';
 import { EXIT_FAILURE, printJson, printLines, printProblems } from './output.js';
@@ -8,7 +9,7 @@ import { withProgress } from './progress.js';
 export function run(options: CommonOptions & { readData?: boolean }): Promise<void> {
   const { readData } = options;
   return readRepositoryLocked(options, async (repository, signal) => {
-    const { bytesRead, ...result } = await withProgress((bar) =>
+    const { bytesRead, unsoundPacks, ...result } = await withProgress((bar) =>
       check(repository, {
         readData,
         signal,
@@ -18,6 +19,9 @@ export function run(options: CommonOptions & { readData?: boolean }): Promise<vo
         },
       }),
     );
+
+    // A repository that cannot be written has still been checked.
+    if (!repository.managed) await markUnsound(repository, unsoundPacks).catch(() => undefined);
 
     if (!result.ok) process.exitCode = EXIT_FAILURE;
     if (options.json) return printJson({ ...result, bytes_read: bytesRead });

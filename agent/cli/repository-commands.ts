@@ -1,4 +1,4 @@
-import { Option, type Command } from 'commander';
+import { InvalidArgumentError, Option, type Command } from 'commander';
 
 type CommandModule = { run: (...args: never[]) => Promise<void> };
 
@@ -9,6 +9,11 @@ One that starts with "/" is anchored at the root; any other matches at any depth
 
 export function collect(value: string, earlier: string[] = []): string[] {
   return [...earlier, value];
+}
+
+function count(value: string): number {
+  if (!/^\d{1,9}$/.test(value)) throw new InvalidArgumentError('It must be a whole number.');
+  return Number(value);
 }
 
 /** The commands that work on a repository. Each one's code is loaded only when it runs. */
@@ -92,5 +97,25 @@ export function registerRepositoryCommands(program: Command): void {
   add('check', 'prove that the snapshots can be restored', () => import('./check.js')).option(
     '--read-data',
     'also read and verify every byte in storage',
+  );
+
+  add('forget', 'remove snapshots, by name or by retention rules', () => import('./forget.js'))
+    .argument('[snapshots...]', SNAPSHOT)
+    .option('--keep-last <n>', 'keep the newest n', count)
+    .option('--keep-daily <n>', 'keep the newest of each of the last n days that have a backup', count)
+    .option('--keep-weekly <n>', 'the same, for weeks', count)
+    .option('--keep-monthly <n>', 'the same, for months', count)
+    .option('--keep-yearly <n>', 'the same, for years', count)
+    .option('--even-newest', 'allow naming a source’s newest complete snapshot')
+    .option('--prune', 'then free the space, as "bkp prune" does')
+    .option('-n, --dry-run', 'only show what would go, and why the rest stays')
+    .addHelpText(
+      'after',
+      '\nRules apply to each host and set of paths by itself, in UTC. What any rule keeps stays.',
+    );
+
+  add('prune', 'free the space that no snapshot needs', () => import('./prune.js')).option(
+    '-n, --dry-run',
+    'only show what it would free',
   );
 }

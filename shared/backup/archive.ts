@@ -73,11 +73,12 @@ export async function archive(repository: Repository, options: ArchiveOptions): 
   };
 
   const pool = new WorkerPool<typeof createTasks>('backup');
-  const packer = new Packer(repository);
+  let packer: Packer | undefined;
   let measuring: BackupRun | undefined;
   let measured: Promise<unknown> | undefined;
   try {
     const inventory = await takeInventory(repository, { indexedOnly: options.othersRunning });
+    packer = new Packer(repository, inventory.packSizes.values());
     const reader = new BlobReader(repository, inventory);
     pool.setUp({
       key: repository.key,
@@ -116,7 +117,7 @@ export async function archive(repository: Repository, options: ArchiveOptions): 
   } finally {
     measuring?.stop(new Error('the backup has ended'));
     await measured;
-    await Promise.all([packer.settle(), pool.close()]);
+    await Promise.all([packer?.settle(), pool.close()]);
   }
 }
 

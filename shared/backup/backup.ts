@@ -1,10 +1,10 @@
 import { hostname as thisHost } from 'node:os';
-import { errors } from '../errors.js';
 import { writeIndex } from '../repository/index-files.js';
 import type { Id } from '../repository/layout.js';
-import { SharedLock } from '../repository/lock.js';
+import { withWriteLock, type RepositoryLock } from '../repository/lock.js';
 import type { Repository } from '../repository/repository.js';
 import { listSnapshots, sealSnapshot, storeSnapshot } from '../repository/snapshots.js';
+import { listUnsound, without } from '../repository/unsound.js';
 import { archive, type ArchiveOptions, type ArchiveResult } from './archive.js';
 import { chooseParent } from './history.js';
 
@@ -31,22 +31,18 @@ export function backup(repository: Repository, options: BackupOptions): Promise<
 }
 
 /** The same in two stages, for a caller with work to do between them. */
-export async function withBackupLock<T>(
+export function withBackupLock<T>(
   repository: Repository,
   use: (store: (options: BackupOptions) => Promise<StoredBackup>) => Promise<T>,
 ): Promise<T> {
-  if (repository.managed) throw errors.repository_managed(repository.storage.location);
-  const lock = await SharedLock.take(repository);
-  try {
-    return await use((options) => store(repository, lock, options));
-  } finally {
-    await lock.release();
-  }
+  return withWriteLock(repository, { exclusive: false }, (lock) =>
+    use((options) => store(repository, lock, options)),
+  );
 }
 
 async function store(
   repository: Repository,
-  lock: SharedLock,
+  lock: RepositoryLock,
   options: BackupOptions,
 ): Promise<StoredBackup> {
   const { tags, source, hostname = thisHost(), exclude: excludes } = options;
@@ -58,7 +54,7 @@ async function store(
     ...options.paths,
     ...(options.folders ?? []).map(({ path }) => path),
   ]);
-  const { packs, ...result } = await archive(repository, {
+  const { packs, ...result } = await archive(without(repository, await listUnsound(repository)), {
     ...options,
     parent,
     history,

@@ -11,14 +11,17 @@ import {
   type Pack,
 } from '../repository/pack.js';
 import type { Repository } from '../repository/repository.js';
-import { MIB } from '../sizes.js';
+import { GIB, MIB } from '../sizes.js';
 import { free, movable } from '../threads/memory.js';
 import { TaskGroup } from '../threads/task-group.js';
 import type { SealedBatch } from './sealer.js';
 
 /** Tree packs are smaller because readers download them whole. */
-const TARGET_BYTES: Record<BlobType, number> = { data: 16 * MIB, tree: 4 * MIB };
-const BUFFER_BYTES = 21 * MIB;
+export const TARGET_BYTES: Record<BlobType, number> = { data: 16 * MIB, tree: 4 * MIB };
+/** From this size on a repository gets data packs twice as large, since each pack's lock costs requests. */
+const LARGE_REPOSITORY_BYTES = 64 * GIB;
+/** What a pack's last blob and its header may add to the target. */
+const OVERRUN_BYTES = 5 * MIB;
 const UPLOADS = 3;
 
 class OpenPack {
@@ -45,10 +48,19 @@ export class Packer {
   private readonly packed = new BlobIndex();
   private readonly open = new Map<BlobType, OpenPack>();
   private readonly spareBuffers: Buffer[] = [];
-  private readonly uploads = new TaskGroup(UPLOADS);
+  private readonly targetBytes: Record<BlobType, number>;
+  private readonly uploads: TaskGroup;
   private turn: Promise<void> = Promise.resolve();
 
-  constructor(private readonly repository: Repository) {}
+  constructor(
+    private readonly repository: Repository,
+    existingPackSizes: Iterable<number> = [],
+  ) {
+    const isLarge = [...existingPackSizes].reduce((sum, size) => sum + size, 0) >= LARGE_REPOSITORY_BYTES;
+    this.targetBytes = { ...TARGET_BYTES, data: TARGET_BYTES.data * (isLarge ? 2 : 1) };
+    // Fewer at once where they are larger, to stay within the same memory.
+    this.uploads = new TaskGroup(isLarge ? UPLOADS - 1 : UPLOADS);
+  }
 
   /** Takes the batch's memory. Once one call has failed, every later one does. */
   add(batch: SealedBatch): Promise<void> {
@@ -77,14 +89,15 @@ export class Packer {
       pack.append(sealed);
       pack.blobs.push(blob);
       pack.headerBytes += headerEntryBytes(blob);
-      if (pack.filled + pack.headerBytes >= TARGET_BYTES[blob.type]) await this.close(blob.type);
+      if (pack.filled + pack.headerBytes >= this.targetBytes[blob.type]) await this.close(blob.type);
     }
     free(movable([bytes]));
   }
 
   private packFor(type: BlobType): OpenPack {
     const pack =
-      this.open.get(type) ?? new OpenPack(this.spareBuffers.pop() ?? Buffer.allocUnsafeSlow(BUFFER_BYTES));
+      this.open.get(type) ??
+      new OpenPack(this.spareBuffers.pop() ?? Buffer.allocUnsafeSlow(this.targetBytes.data + OVERRUN_BYTES));
     this.open.set(type, pack);
     return pack;
   }

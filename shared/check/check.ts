@@ -1,8 +1,8 @@
 import { displayPath } from '../filesystem/byte-path.js';
 import { BlobReader } from '../repository/blob-reader.js';
-import { takeInventory, type Inventory } from '../repository/inventory.js';
+import { damagedIndexes, takeInventory, type Inventory } from '../repository/inventory.js';
 import { shortId, type Id } from '../repository/layout.js';
-import { encodeHeader, packSize, type Pack } from '../repository/pack.js';
+import type { Pack } from '../repository/pack.js';
 import type { Repository } from '../repository/repository.js';
 import { listSnapshots } from '../repository/snapshots.js';
 import { readPacks } from './read-packs.js';
@@ -31,6 +31,8 @@ export interface CheckResult {
   damaged: DamagedSnapshot[];
   /** Untidy, but no threat to any snapshot. */
   notes: string[];
+  /** The packs that were read and found damaged. */
+  unsoundPacks: Id[];
 }
 
 const PATHS_PER_SNAPSHOT = 100;
@@ -45,25 +47,15 @@ export async function check(
   const problems: string[] = [];
   const snapshots = await listSnapshots(uncached, (message) => problems.push(message));
 
-  const indexed: Pack[] = [];
-  const inventory = await takeInventory(uncached, {
-    onIndexedPack: ({ id, blobs }) => {
-      if (!readData) return;
-      indexed.push({
-        id,
-        size: packSize(blobs),
-        header: encodeHeader(blobs.toSorted((a, b) => a.offset - b.offset)),
-      });
-    },
-  });
-  problems.push(...inventory.damagedIndexes);
+  const inventory = await takeInventory(uncached, { keepHeaders: readData });
+  problems.push(...damagedIndexes(inventory));
   for (const [id, how] of inventory.lostPacks) {
     problems.push(
       `Pack ${shortId(id)} ${how === 'missing' ? 'is missing from storage' : 'has the wrong size'}.`,
     );
   }
 
-  const packs = readData ? [...indexed, ...inventory.unindexed] : [];
+  const packs = readData ? [...inventory.indexed, ...inventory.unindexed] : [];
   const bytesTotal = packs.reduce((sum, pack) => sum + pack.size, 0);
   let bytes = 0;
   const onRead = (pack: Pack): void => onProgress?.({ bytes: (bytes += pack.size), bytesTotal });
@@ -91,6 +83,7 @@ export async function check(
     problems: problems.sort(),
     damaged,
     notes: notesOn(inventory),
+    unsoundPacks: findings?.unsound ?? [],
   };
 }
 

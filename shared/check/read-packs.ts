@@ -11,6 +11,7 @@ import type { createTasks } from './tasks.js';
 
 export interface PackFindings {
   problems: string[];
+  unsound: Id[];
   isSound: (copy: BlobLocation) => boolean;
 }
 
@@ -23,6 +24,7 @@ export async function readPacks(
   const pool = new WorkerPool<typeof createTasks>('check');
   pool.setUp({ key: repository.key });
   const problems: string[] = [];
+  const unsound: Id[] = [];
   const badBlobs = new Map<Id, Set<Id>>();
 
   async function verify(pack: Pack): Promise<void> {
@@ -51,11 +53,12 @@ export async function readPacks(
       await verify(pack).catch(async (error: unknown) => {
         await confirmDamage(repository, error);
         problems.push(messageOf(error));
+        unsound.push(pack.id);
       });
       onRead(pack);
     });
   } finally {
     await pool.close();
   }
-  return { problems, isSound: (copy) => !badBlobs.get(copy.pack)?.has(copy.id) };
+  return { problems, unsound, isSound: (copy) => !badBlobs.get(copy.pack)?.has(copy.id) };
 }

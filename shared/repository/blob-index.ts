@@ -70,19 +70,30 @@ export class BlobIndex {
   locate(type: BlobType, id: Id): BlobLocation[] {
     const copies: BlobLocation[] = [];
     for (let entry = this.nextMatch(type, this.chainOf(id)); entry !== 0;) {
-      const page = this.pageOf(entry);
-      const at = startOf(entry);
-      copies.push({
-        id,
-        type,
-        pack: this.packs[page[at + PACK_AND_TYPE]! >>> 1]!,
-        offset: page[at + OFFSET]!,
-        length: page[at + LENGTH]!,
-        uncompressedLength: page[at + UNCOMPRESSED_LENGTH]!,
-      });
-      entry = this.nextMatch(type, page[at + NEXT]!);
+      copies.push(this.locationOf(entry, id));
+      entry = this.nextMatch(type, this.pageOf(entry)[startOf(entry) + NEXT]!);
     }
     return copies.reverse();
+  }
+
+  *[Symbol.iterator](): Generator<BlobLocation> {
+    for (let entry = 1; entry <= this.count; entry++) {
+      const id = Buffer.from(this.pageOf(entry).buffer, startOf(entry) * 4, wantedBytes.length);
+      yield this.locationOf(entry, id.toString('hex'));
+    }
+  }
+
+  private locationOf(entry: number, id: Id): BlobLocation {
+    const page = this.pageOf(entry);
+    const at = startOf(entry);
+    return {
+      id,
+      type: page[at + PACK_AND_TYPE]! & 1 ? 'tree' : 'data',
+      pack: this.packs[page[at + PACK_AND_TYPE]! >>> 1]!,
+      offset: page[at + OFFSET]!,
+      length: page[at + LENGTH]!,
+      uncompressedLength: page[at + UNCOMPRESSED_LENGTH]!,
+    };
   }
 
   /** Makes `id` the wanted one, and returns the first entry that could be it. */

@@ -2,9 +2,9 @@ import { LRUCache } from 'lru-cache';
 import pLimit from 'p-limit';
 import { messageOf } from '../coded-error.js';
 import { errors } from '../errors.js';
-import { KIB } from '../sizes.js';
+import { KIB, MIB } from '../sizes.js';
 import type { ByteRange } from '../storage/storage.js';
-import { openBlob, plainLength, type BlobType, type SealedBlob } from './blob.js';
+import { openBlob, plainLength, reusableBuffer, type BlobType, type SealedBlob } from './blob.js';
 import type { BlobLocation } from './blob-index.js';
 import { confirmDamage } from './damage.js';
 import { takeInventory, type Inventory } from './inventory.js';
@@ -26,6 +26,13 @@ export interface FetchedBlobs {
   /** The memory behind the blobs, to hand to another thread. */
   buffers: Uint8Array[];
 }
+
+export interface SoundCopy {
+  copy: BlobLocation;
+  blob: SealedBlob;
+}
+
+const verificationSpace = reusableBuffer(8 * MIB);
 
 interface PackRun extends ByteRange {
   pack: Id;
@@ -55,62 +62,86 @@ export class BlobReader {
     return sliceTree(openBlob(this.repository.cipher, await this.fetchTree(id)));
   }
 
-  fetchTree(id: Id): Promise<SealedBlob> {
-    return this.fetchOne('tree', id);
-  }
-
   async fetchData(ids: Iterable<Id>): Promise<FetchedBlobs> {
     const fetched: FetchedBlobs = { blobs: new Map(), buffers: [] };
-    const attempt = async (wanted: Id[], fetch: () => Promise<SealedBlob[]>): Promise<void> => {
-      try {
-        for (const blob of await fetch()) fetched.blobs.set(blob.id, blob);
-      } catch (error) {
-        await confirmDamage(this.repository, error);
-        for (const id of wanted) fetched.blobs.set(id, messageOf(error));
-      }
-    };
-
     const single: BlobLocation[] = [];
-    const others: Id[] = [];
+    const several: BlobLocation[][] = [];
     for (const id of new Set(ids)) {
       const copies = this.inventory.index.locate('data', id);
-      if (copies.length === 1) single.push(copies[0]!);
-      else others.push(id);
+      if (copies.length === 0) fetched.blobs.set(id, errors.blob_missing(id).message);
+      else if (copies.length === 1) single.push(copies[0]!);
+      else several.push(copies);
     }
-    await Promise.all(
-      groupIntoRuns(single).map((run) =>
-        attempt(
-          run.blobs.map((blob) => blob.id),
-          async () => {
-            const bytes = await this.readRange(run);
-            fetched.buffers.push(bytes);
-            return run.blobs.map((blob) => sealedAt(blob, bytes, run.offset));
-          },
-        ),
-      ),
-    );
-    for (const id of others) await attempt([id], async () => [await this.fetchOne('data', id)]);
+    for (const [{ id }, blob] of await this.fetchCopies(single, fetched.buffers)) fetched.blobs.set(id, blob);
+    for (const [position, found] of (await this.findSound(several)).entries()) {
+      fetched.blobs.set(several[position]![0]!.id, typeof found === 'string' ? found : found.blob);
+    }
+    return fetched;
+  }
+
+  /** For each list of one blob's copies, the first that reads and hashes right, or why the last did not. */
+  async findSound(candidates: BlobLocation[][]): Promise<(SoundCopy | string)[]> {
+    const found = new Array<SoundCopy | string>(candidates.length);
+    let unresolved = [...candidates.keys()];
+    for (let round = 0; unresolved.length > 0; round++) {
+      const blobs = await this.fetchCopies(unresolved.map((position) => candidates[position]![round]!));
+      for (const position of unresolved) {
+        const copy = candidates[position]![round]!;
+        found[position] = this.verified(copy, blobs.get(copy)!);
+      }
+      unresolved = unresolved.filter(
+        (each) => typeof found[each] === 'string' && candidates[each]!.length > round + 1,
+      );
+    }
+    return found;
+  }
+
+  private verified(copy: BlobLocation, blob: SealedBlob | string): SoundCopy | string {
+    if (typeof blob === 'string') return blob;
+    try {
+      openBlob(this.repository.cipher, blob, verificationSpace);
+      return { copy, blob };
+    } catch (error) {
+      return messageOf(error);
+    }
+  }
+
+  private async fetchCopies(
+    copies: BlobLocation[],
+    buffers: Uint8Array[] = [],
+  ): Promise<Map<BlobLocation, SealedBlob | string>> {
+    const fetched = new Map<BlobLocation, SealedBlob | string>();
+    const fetchRun = async (run: PackRun): Promise<void> => {
+      try {
+        const bytes = await this.readRange(run);
+        buffers.push(bytes);
+        for (const copy of run.blobs) fetched.set(copy, sealedAt(copy, bytes, run.offset));
+      } catch (error) {
+        await confirmDamage(this.repository, error);
+        for (const copy of run.blobs) fetched.set(copy, messageOf(error));
+      }
+    };
+    await Promise.all(groupIntoRuns(copies).map(fetchRun));
     return fetched;
   }
 
   /** Where there are several copies, finds one that opens: a bad one must never hide a good one. */
-  private async fetchOne(type: BlobType, id: Id): Promise<SealedBlob> {
-    const copies = this.copiesOf(type, id);
+  async fetchTree(id: Id): Promise<SealedBlob> {
+    const copies = this.copiesOf('tree', id);
     for (const copy of copies.slice(0, -1)) {
       try {
-        const blob = await this.fetchCopy(copy);
+        const blob = await this.fetchTreeCopy(copy);
         openBlob(this.repository.cipher, blob);
         return blob;
       } catch (error) {
         await confirmDamage(this.repository, error);
       }
     }
-    return this.fetchCopy(copies.at(-1)!);
+    return this.fetchTreeCopy(copies.at(-1)!);
   }
 
-  private async fetchCopy(copy: BlobLocation): Promise<SealedBlob> {
+  private async fetchTreeCopy(copy: BlobLocation): Promise<SealedBlob> {
     const { pack, offset, length } = copy;
-    if (copy.type === 'data') return sealedAt(copy, await this.readRange(copy), offset);
     const start = offset - (offset % WINDOW_BYTES);
     if (offset + length > start + WINDOW_BYTES) {
       return sealedAt(copy, await this.readTreeRange(pack, { offset, length }), offset);
@@ -158,10 +189,13 @@ function sealedAt(blob: BlobLocation, bytes: Buffer, bytesOffset: number): Seale
   };
 }
 
+export function inStorageOrder(a: BlobLocation, b: BlobLocation): number {
+  return a.pack === b.pack ? a.offset - b.offset : a.pack < b.pack ? -1 : 1;
+}
+
 function groupIntoRuns(blobs: BlobLocation[]): PackRun[] {
   const runs: PackRun[] = [];
-  blobs.sort((a, b) => (a.pack === b.pack ? a.offset - b.offset : a.pack < b.pack ? -1 : 1));
-  for (const blob of blobs) {
+  for (const blob of blobs.toSorted(inStorageOrder)) {
     const run = runs.at(-1);
     if (run?.pack === blob.pack && blob.offset - (run.offset + run.length) <= MAX_GAP_BYTES) {
       run.length = blob.offset + blob.length - run.offset;

@@ -1,6 +1,7 @@
+import type { StoredObject } from '../storage/storage.js';
 import { hasPlausibleSize, type BlobType, type PackedBlob } from './blob.js';
 import { readDocument, sealDocument, storeDocument } from './documents.js';
-import { isId, type Id } from './layout.js';
+import { isId, keyOf, type Id } from './layout.js';
 import { blobsIn, type Pack } from './pack.js';
 import type { Repository } from './repository.js';
 
@@ -17,9 +18,9 @@ interface StoredPack {
 /** Keeps a file's JSON under the format's 8 MiB. */
 const BLOBS_PER_FILE = 25_000;
 
-/** Adds packs, which must already be in storage, to the repository's index. Gives the bytes written. */
-export async function writeIndex(repository: Repository, packs: Pack[]): Promise<number> {
-  let bytesWritten = 0;
+/** Adds packs, which must already be in storage, to the repository's index. Gives the new files. */
+export async function writeIndex(repository: Repository, packs: Pack[]): Promise<StoredObject[]> {
+  const written: StoredObject[] = [];
   let waiting: StoredPack[] = [];
   let blobCount = 0;
   for (const pack of packs) {
@@ -35,12 +36,12 @@ export async function writeIndex(repository: Repository, packs: Pack[]): Promise
     if (blobCount >= BLOBS_PER_FILE || pack === packs.at(-1)) {
       const document = sealDocument(repository, { packs: waiting });
       await storeDocument(repository, 'index', document);
-      bytesWritten += document.sealed.length;
+      written.push({ key: keyOf('index', document.id), size: document.sealed.length });
       waiting = [];
       blobCount = 0;
     }
   }
-  return bytesWritten;
+  return written;
 }
 
 export function readIndexFile(repository: Repository, id: Id): Promise<IndexedPack[]> {

@@ -6,7 +6,7 @@ import { confirmDamage } from './damage.js';
 import { DOCUMENT_READS } from './documents.js';
 import { readIndexFile, type IndexedPack } from './index-files.js';
 import { keyOf, listFiles, shortId, type Id } from './layout.js';
-import { blobsIn, packSize, readPack, type Pack } from './pack.js';
+import { blobsIn, encodeHeader, packSize, readPack, type Pack } from './pack.js';
 import type { Repository } from './repository.js';
 
 /** What storage really holds: the index files, held against a listing of the packs. */
@@ -20,7 +20,10 @@ export interface Inventory {
   strays: Id[];
   /** Indexed packs that are missing or have the wrong size. */
   lostPacks: Map<Id, 'missing' | 'resized'>;
-  damagedIndexes: string[];
+  /** The packs that each index file lists, or why it cannot be read. */
+  indexFiles: Map<Id, Id[] | string>;
+  /** With `keepHeaders`: the indexed packs that are whole. */
+  indexed: Pack[];
 }
 
 export interface InventoryOptions {
@@ -28,7 +31,7 @@ export interface InventoryOptions {
   salvage?: boolean;
   /** Leave unindexed packs alone, because the run that wrote them may still be going. */
   indexedOnly?: boolean;
-  onIndexedPack?: (pack: IndexedPack) => void;
+  keepHeaders?: boolean;
 }
 
 /** Large index files are parsed one at a time anyway; more reads in flight would only hold memory. */
@@ -49,19 +52,25 @@ export async function takeInventory(
     unindexed: [],
     strays: [],
     lostPacks: new Map(),
-    damagedIndexes: [],
+    indexFiles: new Map(),
+    indexed: [],
   };
 
   const indexed = new Set<Id>();
   await pLimit(INDEX_READS).map(indexFiles.keys(), async (id) => {
     try {
-      for (const pack of await readIndexFile(repository, id)) {
+      const packs = await readIndexFile(repository, id);
+      inventory.indexFiles.set(
+        id,
+        packs.map((pack) => pack.id),
+      );
+      for (const pack of packs) {
         if (indexed.has(pack.id)) continue;
         if (addIndexedPack(inventory, pack, options)) indexed.add(pack.id);
       }
     } catch (error) {
       await confirmDamage(repository, error);
-      inventory.damagedIndexes.push(messageOf(error));
+      inventory.indexFiles.set(id, messageOf(error));
     }
   });
   for (const id of indexed) inventory.lostPacks.delete(id);
@@ -76,12 +85,19 @@ export async function takeInventory(
   return inventory;
 }
 
+export function damagedIndexes({ indexFiles }: Inventory): string[] {
+  return [...indexFiles.values()].filter((listed) => typeof listed === 'string');
+}
+
 /** Returns whether the pack is in storage just as the index describes it. */
 function addIndexedPack(inventory: Inventory, pack: IndexedPack, options: InventoryOptions): boolean {
   const size = inventory.packSizes.get(pack.id);
   const whole = size === packSize(pack.blobs);
-  if (whole) options.onIndexedPack?.(pack);
-  else inventory.lostPacks.set(pack.id, size === undefined ? 'missing' : 'resized');
+  if (whole && options.keepHeaders) {
+    const header = encodeHeader(pack.blobs.toSorted((a, b) => a.offset - b.offset));
+    inventory.indexed.push({ id: pack.id, size, header });
+  }
+  if (!whole) inventory.lostPacks.set(pack.id, size === undefined ? 'missing' : 'resized');
   if (size !== undefined && (whole || options.salvage)) {
     for (const blob of pack.blobs) {
       if (blob.offset + blob.length <= size) inventory.index.add(pack.id, blob);
@@ -108,8 +124,8 @@ async function addUnindexedPack(
     }
     for (const blob of blobs) inventory.index.add(id, blob);
     // Early restic versions spread one pack's entries over several index files. Its header settles it.
-    if (inventory.lostPacks.delete(id)) options.onIndexedPack?.({ id, blobs });
-    else inventory.unindexed.push(pack);
+    if (!inventory.lostPacks.delete(id)) inventory.unindexed.push(pack);
+    else if (options.keepHeaders) inventory.indexed.push(pack);
   } catch (error) {
     await confirmDamage(repository, error);
     if (!inventory.lostPacks.has(id)) inventory.strays.push(id);

@@ -5,8 +5,8 @@ import type { Storage } from '../storage/storage.js';
 /** The SHA-256 of a file or blob, in lower-case hex. */
 export type Id = string;
 
-/** A repository's folders. Packs are in `data`. */
-export type FileKind = 'data' | 'index' | 'keys' | 'locks' | 'snapshots';
+/** A repository's folders. Packs are in `data`. `unsound` is our own, and restic passes over it. */
+export type FileKind = 'data' | 'index' | 'keys' | 'locks' | 'snapshots' | 'unsound';
 
 export const CONFIG_KEY = 'config';
 

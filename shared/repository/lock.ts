@@ -18,8 +18,8 @@ interface StoredLock {
   pid: number;
 }
 
-/** A shared lock in restic's form: backups and restores go on side by side, and a prune is kept out. */
-export class SharedLock {
+/** A lock in restic's form. Backups and restores share the repository; whatever deletes needs it alone. */
+export class RepositoryLock {
   /** Whether no other live process held a lock when this one was taken. */
   alone = true;
   private lapsed = false;
@@ -28,12 +28,13 @@ export class SharedLock {
 
   private constructor(
     private readonly repository: Repository,
+    private readonly exclusive: boolean,
     private id: Id,
   ) {}
 
   /** Writes first and looks second, so that of two racing processes at least one sees the other. */
-  static async take(repository: Repository): Promise<SharedLock> {
-    const lock = new SharedLock(repository, await writeLock(repository));
+  static async take(repository: Repository, { exclusive = false } = {}): Promise<RepositoryLock> {
+    const lock = new RepositoryLock(repository, exclusive, await writeLock(repository, exclusive));
     try {
       await lock.yieldToOthers();
       return lock;
@@ -59,7 +60,7 @@ export class SharedLock {
   /** Nobody prunes without first removing our file. So if the old one outlives the new one's birth, nobody did. */
   private renew(): Promise<void> {
     const renewed = this.renewal.then(async () => {
-      const next = await writeLock(this.repository);
+      const next = await writeLock(this.repository, this.exclusive);
       const previous = this.id;
       if (!(await listFiles(this.repository.storage, 'locks')).has(previous)) this.lapsed = true;
       this.id = next;
@@ -85,13 +86,15 @@ export class SharedLock {
     );
     if (other === 'replaced') {
       // Its holder has either finished or renewed it under a name that we have not seen.
-      await this.yieldToOthers();
-    } else if (other.hostname === hostname() && !isRunning(other.pid)) {
+      return this.yieldToOthers();
+    }
+    const conflicts = this.exclusive || other.exclusive;
+    if (other.hostname === hostname() && !isRunning(other.pid)) {
       await this.remove(id);
     } else if (Date.now() - Date.parse(other.time) > STALE_AFTER) {
-      // A shared one is not in our way, and its holder may only be asleep.
-      if (other.exclusive) await this.remove(id);
-    } else if (other.exclusive) {
+      // Its holder may only be asleep, so it stays unless it is in our way.
+      if (conflicts) await this.remove(id);
+    } else if (conflicts) {
       throw errors.repository_locked(
         printable(`process ${other.pid} on ${other.hostname} (seen at ${other.time})`),
       );
@@ -105,10 +108,25 @@ export class SharedLock {
   }
 }
 
+/** Holds a lock while `work` changes a repository that has no coordinator. */
+export async function withWriteLock<T>(
+  repository: Repository,
+  kind: { exclusive: boolean },
+  work: (lock: RepositoryLock) => Promise<T>,
+): Promise<T> {
+  if (repository.managed) throw errors.repository_managed(repository.storage.location);
+  const lock = await RepositoryLock.take(repository, kind);
+  try {
+    return await work(lock);
+  } finally {
+    await lock.release();
+  }
+}
+
 /** Keeps a prune away while `read` runs. A repository that cannot be written is read without a lock. */
 export async function withReadLock<T>(repository: Repository, read: () => Promise<T>): Promise<T> {
   if (repository.managed) return read();
-  const lock = await SharedLock.take(repository).catch((error) => {
+  const lock = await RepositoryLock.take(repository).catch((error) => {
     if (!hasCode(error, 'storage_denied', 'storage_full', 'lock_unreadable')) throw error;
   });
   try {
@@ -118,10 +136,10 @@ export async function withReadLock<T>(repository: Repository, read: () => Promis
   }
 }
 
-async function writeLock(repository: Repository): Promise<Id> {
+async function writeLock(repository: Repository, exclusive: boolean): Promise<Id> {
   const lock: StoredLock = {
     time: new Date().toISOString(),
-    exclusive: false,
+    exclusive,
     hostname: hostname(),
     pid: process.pid,
   };

@@ -18,6 +18,8 @@ const TREE_FLAG = 1;
 const COMPRESSED_FLAG = 2;
 const LENGTH_BYTES = 4;
 const ID_BYTES = 32;
+/** What a pack takes beyond its blobs and their header entries. */
+export const PACK_OVERHEAD = CIPHER_OVERHEAD + LENGTH_BYTES;
 const MAX_HEADER_BYTES = 16 * MIB;
 /** One read of this much nearly always holds the whole header. */
 const LIKELY_TAIL_BYTES = 256 * KIB;
@@ -30,10 +32,7 @@ export function headerEntryBytes(blob: HeaderEntry): number {
 }
 
 export function packSize(blobs: HeaderEntry[]): number {
-  return blobs.reduce(
-    (size, blob) => size + blob.length + headerEntryBytes(blob),
-    CIPHER_OVERHEAD + LENGTH_BYTES,
-  );
+  return blobs.reduce((size, blob) => size + blob.length + headerEntryBytes(blob), PACK_OVERHEAD);
 }
 
 export function encodeHeader(blobs: HeaderEntry[]): Buffer {
@@ -53,7 +52,7 @@ export function encodeHeader(blobs: HeaderEntry[]): Buffer {
 
 /** What follows the blobs. */
 export function sealHeader(cipher: Cipher, header: Buffer): Buffer {
-  const tail = Buffer.allocUnsafe(header.length + CIPHER_OVERHEAD + LENGTH_BYTES);
+  const tail = Buffer.allocUnsafe(header.length + PACK_OVERHEAD);
   const sealed = cipher.encrypt(header, (length) => tail.subarray(0, length));
   tail.writeUInt32LE(sealed.length, sealed.length);
   if (!cipher.decrypt(sealed)?.equals(header)) throw errors.memory_fault();
@@ -86,7 +85,7 @@ export function blobsIn({ id, size, header }: Pack): PackedBlob[] {
 }
 
 export async function readPack(cipher: Cipher, id: Id, size: number, read: ByteReader): Promise<Pack> {
-  if (size < CIPHER_OVERHEAD + LENGTH_BYTES) throw damaged(id, 'it is too short');
+  if (size < PACK_OVERHEAD) throw damaged(id, 'it is too short');
   const readTail = (length: number): Promise<Buffer> => read({ offset: size - length, length });
   let tail = await readTail(Math.min(size, LIKELY_TAIL_BYTES));
   const tailLength = tail.readUInt32LE(tail.length - LENGTH_BYTES) + LENGTH_BYTES;

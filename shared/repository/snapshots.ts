@@ -113,22 +113,27 @@ export async function listSnapshots(
 
 /** `reference` is `latest` or the start of an id. */
 export async function findSnapshot(repository: Repository, reference: string): Promise<Snapshot> {
-  const wanted = reference.toLowerCase();
-  if (wanted === 'latest') {
+  if (reference.toLowerCase() === 'latest') {
     const damage: string[] = [];
     const latest = (await listSnapshots(repository, (message) => damage.push(message))).at(-1);
     if (damage.length > 0) throw errors.latest_unknown(damage.join(' '));
     if (!latest) throw errors.snapshot_missing(reference);
     return latest;
   }
+  return readSnapshot(repository, await findSnapshotId(repository, reference));
+}
+
+/** The one id that starts with `reference`, whether or not its snapshot can be read. */
+export async function findSnapshotId(repository: Repository, reference: string): Promise<Id> {
+  const wanted = reference.toLowerCase();
   const ids = [...(await listFiles(repository.storage, 'snapshots')).keys()];
   const [id, another] = ids.filter((each) => wanted !== '' && each.startsWith(wanted));
   if (id === undefined) throw errors.snapshot_missing(reference);
   if (another !== undefined) throw errors.snapshot_ambiguous(reference);
-  return readSnapshot(repository, id);
+  return id;
 }
 
-function readSnapshot(repository: Repository, id: Id): Promise<Snapshot> {
+export function readSnapshot(repository: Repository, id: Id): Promise<Snapshot> {
   return readDocument(repository, 'snapshots', id, (json) => {
     const { tree, parent, paths, hostname = '', tags = [], summary, ...stored } = json as StoredSnapshot;
     const time = new Date(stored.time);

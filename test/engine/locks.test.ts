@@ -4,7 +4,7 @@ import { rmSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { expect, onTestFinished, test } from 'vitest';
 import { sealDocument, storeDocument } from '../../shared/repository/documents.js';
-import { SharedLock } from '../../shared/repository/lock.js';
+import { RepositoryLock } from '../../shared/repository/lock.js';
 import { initRepository, openRepository } from '../../shared/repository/repository.js';
 import { listSnapshots } from '../../shared/repository/snapshots.js';
 import { FolderStorage } from '../../shared/storage/folder.js';
@@ -32,7 +32,7 @@ async function startEndlessBackup(bench: Workbench, data: Buffer) {
 
 test('restic does not prune while bkp holds its lock', async () => {
   const bench = await Workbench.with();
-  const lock = await SharedLock.take(bench.repository);
+  const lock = await RepositoryLock.take(bench.repository);
   expect(await runProgram(tool('restic'), ['--no-cache', 'prune'], { env: bench.env })).toMatchObject({
     code: 11,
   });

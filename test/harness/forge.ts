@@ -10,8 +10,11 @@ import { sealSnapshot, storeSnapshot } from '../../shared/repository/snapshots.j
 export class Forge {
   private readonly sealer: Sealer;
 
-  constructor(private readonly repository: Repository) {
-    this.sealer = new Sealer(repository.cipher, new BlobIndex(), true);
+  constructor(
+    private readonly repository: Repository,
+    stored = new BlobIndex(),
+  ) {
+    this.sealer = new Sealer(repository.cipher, stored, true);
   }
 
   blob(type: BlobType, content: string | Buffer) {
@@ -22,7 +25,7 @@ export class Forge {
     return this.blob('tree', `${JSON.stringify({ nodes })}\n`);
   }
 
-  file(name: string, content: string, more: object = {}) {
+  file(name: string, content: string | Buffer, more: object = {}) {
     return {
       name,
       type: 'file',
@@ -35,6 +38,16 @@ export class Forge {
 
   folder(name: string, ...nodes: object[]) {
     return { name, type: 'dir', mode: 0o755, subtree: this.tree(...nodes) };
+  }
+
+  /** An honest tree of small files, each named `folder/file`. */
+  treeOf(files: Map<string, Buffer>) {
+    const folders = new Map<string, object[]>();
+    for (const path of [...files.keys()].sort()) {
+      const [folder, name] = path.split('/');
+      folders.set(folder, [...(folders.get(folder) ?? []), this.file(name, files.get(path)!)]);
+    }
+    return this.tree(...[...folders.keys()].sort().map((name) => this.folder(name, ...folders.get(name)!)));
   }
 
   async storePacks() {
