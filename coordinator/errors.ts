@@ -70,6 +70,9 @@ const byKind = {
     {
       profile_in_use: (devices: number) =>
         `Devices still have this profile (${devices}). Give them another, or none, and try again.`,
+      repository_purging: () => 'This device’s backups are being purged, so nothing can be added to them.',
+      snapshot_being_deleted: () => 'That snapshot’s lock has ended, and it is being deleted.',
+      snapshot_must_stay: (reason: string) => `That snapshot cannot be forgotten (${reason}).`,
       job_finished: (state: string) => `The job has already ended as ${state}.`,
       protocol_unsupported: (theirs: number, ours: number) =>
         `The agent speaks protocol ${theirs} and the coordinator ${ours}. Upgrade the older of the two.`,
@@ -101,7 +104,7 @@ const byKind = {
       database_unavailable: () => 'The database is not answering. Try again shortly.',
       link_silent: () => 'The agent has gone silent, or is not reading its stream.',
       sample_failed: (cause: string) => `Storage could not be counted, and no sample was recorded. ${cause}`,
-      commits_busy: () => 'Other commits of this device are under way. Try again shortly.',
+      commits_busy: () => 'Other work on this device’s repository is under way. Try again shortly.',
     },
     transient,
   ),

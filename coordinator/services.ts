@@ -6,6 +6,7 @@ import type { Heartbeats } from './fleet/heartbeats.js';
 import type { Switchboard } from './gateway/switchboard.js';
 import type { MasterKey } from './keys/master-key.js';
 import type { Admission } from './jobs/admission.js';
+import type { Rounds } from './maintenance/rounds.js';
 import type { Commits } from './repositories/commits.js';
 import type { ManagedRepositories } from './repositories/managed.js';
 import type { FleetStorage } from './storage/open.js';
@@ -21,6 +22,7 @@ export interface Services extends Context {
   fleetStorage: FleetStorage;
   repositories: ManagedRepositories;
   commits: Commits;
+  rounds: Rounds;
   sampler: Sampler;
   freeSpace: FreeSpaceGauge;
   reserve: Reserve;

@@ -21,6 +21,7 @@ import { Switchboard } from './gateway/switchboard.js';
 import { Admission } from './jobs/admission.js';
 import { leaseReaper } from './jobs/reaper.js';
 import { establishMasterKey } from './keys/establish.js';
+import { Rounds } from './maintenance/rounds.js';
 import { SWEEP_INTERVAL } from './margins.js';
 import { repeat } from './repeat.js';
 import { CommitPool } from './repositories/commit-pool.js';
@@ -59,6 +60,7 @@ export async function startCoordinator(settings: Settings, surroundings: Surroun
   every(SWEEP_INTERVAL, 'Ending lapsed leases', leaseReaper(services));
   every(HOUR, "Locking the fleet's marker", () => keepMarkerLocked(services, services.fleetStorage));
   every(5 * SECOND, 'Finishing commits', () => commits.finishAbandoned());
+  every(SWEEP_INTERVAL, 'Maintenance', () => Promise.resolve(services.rounds.startDue()));
   every(10 * SECOND, 'Sampling', () => services.sampler.tick());
 
   await startApi(services, settings.http, await openAuthenticator(services, settings), teardown);
@@ -97,6 +99,8 @@ async function openServices(settings: Settings, { clock, log, teardown }: Surrou
   teardown.add(() => sampler.close());
   const freeSpace = freeSpaceGauge(storageUrl, settings.storageAdmin);
   const occupied = async (): Promise<number> => (await newestSample(context, {}))?.bytes ?? 0;
+  const rounds = new Rounds(context, fleetStorage, storageUrl, masterKey);
+  teardown.add(() => rounds.close());
   const heartbeats = new Heartbeats(context);
   teardown.add(() => heartbeats.flush());
   const admission = new Admission(context);
@@ -109,10 +113,11 @@ async function openServices(settings: Settings, { clock, log, teardown }: Surrou
     tls,
     fleetStorage,
     repositories,
-    commits: new Commits(context, commitPool),
+    commits: new Commits(context, commitPool, (owner) => repositories.storageOf(owner)),
     sampler,
     freeSpace,
     reserve: new Reserve(freeSpace, occupied, settings.reserveBytes),
+    rounds,
     heartbeats,
     admission,
     switchboard: new Switchboard(context, admission),

@@ -20,6 +20,7 @@ import { enrollmentRoutes } from './routes/enrollments.js';
 import { jobRoutes } from './routes/jobs.js';
 import { pluginRoutes } from './routes/plugins.js';
 import { profileRoutes } from './routes/profiles.js';
+import { retentionRoutes } from './routes/retention.js';
 import { scheduleRoutes } from './routes/schedules.js';
 import { settingsRoutes } from './routes/settings.js';
 import { snapshotRoutes } from './routes/snapshots.js';
@@ -46,6 +47,7 @@ export const ROUTES: Route[] = [
   ...jobRoutes,
   ...pluginRoutes,
   ...snapshotRoutes,
+  ...retentionRoutes,
   ...storageRoutes,
   ...storageUsageRoutes,
   ...storageEstimateRoutes,

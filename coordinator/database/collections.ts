@@ -10,12 +10,16 @@ import type { StoredPlatformSettings } from '../fleet/platform-settings.js';
 import type { Profile } from '../fleet/profiles.js';
 import type { Tenant } from '../fleet/tenants.js';
 import type { Job } from '../jobs/job.js';
+import type { LedgerPage } from '../maintenance/ledger.js';
+import type { RepositoryRecord } from '../maintenance/record.js';
 import type { SnapshotRecord } from '../repositories/snapshots.js';
 
 /** Things that a fleet has exactly one of. */
 export interface Singletons {
   schema_version: number;
   master_key_fingerprint: string;
+  /** While it is there, nothing is condemned or deleted in any repository. */
+  deletion_hold: { since: Date; reason: string };
   authority: { certificate: string; encrypted_key: string };
 }
 
@@ -38,6 +42,8 @@ export interface Collections {
   snapshots: Collection<SnapshotRecord>;
   samples: Collection<Sample>;
   samplings: Collection<Sampling>;
+  repositories: Collection<RepositoryRecord>;
+  ledgers: Collection<LedgerPage>;
 }
 
 export function collectionsOf(database: Db): Collections {
@@ -55,5 +61,7 @@ export function collectionsOf(database: Db): Collections {
     snapshots: database.collection('snapshots'),
     samples: database.collection('samples'),
     samplings: database.collection('samplings'),
+    repositories: database.collection('repositories'),
+    ledgers: database.collection('ledgers'),
   };
 }

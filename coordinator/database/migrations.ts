@@ -97,6 +97,12 @@ function createFirstIndexes(db: Collections): Promise<unknown> {
       { key: { tenant_id: 1, 'commits.time': 1 }, partialFilterExpression: { 'commits.stored': true } },
     ]),
     db.samples.createIndexes([{ key: { tenant_id: 1, sampled_at: 1, _id: 1 } }]),
+    db.repositories.createIndexes([
+      { key: { due_at: 1 } },
+      { key: { claimed_until: 1 }, sparse: true },
+      { key: { locked_until: 1 } },
+    ]),
+    db.ledgers.createIndexes([{ key: { device_id: 1, ledger_id: 1 } }]),
     db.snapshots.createIndexes([
       { key: { device_id: 1, snapshot_id: 1 }, unique: true },
       { key: { device_id: 1, 'source.name': 1, time: 1 } },

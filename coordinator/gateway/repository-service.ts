@@ -105,13 +105,13 @@ async function readable(
   services: Services,
   agent: Agent,
   access: wire.ReadAccess | undefined,
-): Promise<Owner> {
+): Promise<Owner & { reader: 'backup' | 'other' }> {
   const job = access?.lease && (await heldJob(services, leaseFrom(agent, access.lease)));
   const device_id = access?.deviceId || agent.device_id;
   if (device_id !== agent.device_id && job?.restore?.from_device_id !== device_id) {
     throw errors.repository_forbidden();
   }
-  return { tenant_id: agent.tenant_id, device_id };
+  return { tenant_id: agent.tenant_id, device_id, reader: job?.kind === 'backup' ? 'backup' : 'other' };
 }
 
 async function streamListing(
@@ -124,7 +124,7 @@ async function streamListing(
   const { folder } = checked(listRequest, call.request);
 
   let objects: wire.ListedObject[] = [];
-  for await (const object of services.repositories.list(owner, folder)) {
+  for await (const object of services.repositories.list(owner, folder, owner.reader)) {
     if (objects.push(object) < OBJECTS_PER_BATCH) continue;
     if (!call.write({ objects })) await once(call, 'drain', { signal: gone.signal });
     objects = [];

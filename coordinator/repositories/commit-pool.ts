@@ -6,7 +6,8 @@ import { MINUTE } from '../../shared/clock.js';
 import { BkpError } from '../../shared/coded-error.js';
 import type { MasterKey } from '../keys/master-key.js';
 import { COMMIT_LIMIT } from '../margins.js';
-import type { CommitResult, CommitTask, CommitWork, Verified } from './commit-worker.js';
+import type { MayWrite, Verified, Written } from './commit-steps.js';
+import type { CommitResult, CommitTask } from './commit-worker.js';
 import { prefixOf, type Owner } from './managed.js';
 
 /** At least two, so that one long commit does not hold up the fleet. */
@@ -28,16 +29,13 @@ export class CommitPool {
     private readonly masterKey: MasterKey,
   ) {}
 
-  /**
-   * Verifies the tree, then writes the index and the snapshot, and gives their size.
-   * A first commit waits for `record` in between.
-   */
-  async run(owner: Owner, work: CommitWork, record?: (verified: Verified) => Promise<void>): Promise<number> {
+  /** `writeCommit`, on a thread. */
+  async run(owner: Owner, order: Pick<CommitTask, 'work' | 'terms'>, mayWrite: MayWrite): Promise<Written> {
     const { port1: ours, port2: port } = new MessageChannel();
     let recording: Promise<void> | undefined;
     ours.once('message', (verified: Verified) => {
-      recording = record?.(verified);
-      recording?.then(
+      recording = mayWrite(verified);
+      recording.then(
         () => ours.postMessage(true),
         () => ours.postMessage(false),
       );
@@ -47,12 +45,12 @@ export class CommitPool {
     const password = this.masterKey.repositoryPassword(prefix);
     try {
       const result = await this.threads.run(
-        { storageUrl: this.storageUrl, prefix, password, work, port },
+        { storageUrl: this.storageUrl, prefix, password, ...order, port },
         { transferList: [port], signal: AbortSignal.timeout(COMMIT_LIMIT) },
       );
       await recording;
       if ('code' in result) throw new BkpError(result.code, result.message, result.permanent);
-      return result.bytesWritten;
+      return result;
     } finally {
       ours.close();
     }

@@ -1,78 +1,55 @@
 import { once } from 'node:events';
 import type { MessagePort } from 'node:worker_threads';
-import type { Growth } from '../../shared/backup/growth.js';
-import { verifyCommit } from '../../shared/backup/verify-commit.js';
 import { BkpError } from '../../shared/coded-error.js';
-import { writeIndex } from '../../shared/repository/index-files.js';
-import { openRepository } from '../../shared/repository/repository.js';
-import {
-  sealSnapshot,
-  storeSnapshot,
-  type Figures,
-  type NewSnapshot,
-} from '../../shared/repository/snapshots.js';
+import { MIB } from '../../shared/sizes.js';
 import { openStorage } from '../../shared/storage/open.js';
 import { withPrefix } from '../../shared/storage/prefixed.js';
 import type { Storage } from '../../shared/storage/storage.js';
+import { remembering } from '../../shared/storage/views.js';
 import { errors } from '../errors.js';
-
-export interface Sealed {
-  id: string;
-  sealed: Uint8Array;
-}
-
-/** A first commit, or the redo of one that is already recorded. */
-export type CommitWork =
-  | { tree: string; previousTree: string | undefined; draft: Omit<NewSnapshot, 'figures' | 'tree'> }
-  | { tree: string; recorded: Sealed };
+import type { Terms } from '../maintenance/terms.js';
+import { writeCommit, type CommitWork, type Verified, type Written } from './commit-steps.js';
 
 export interface CommitTask {
   storageUrl: string;
   prefix: string;
   password: string;
   work: CommitWork;
-  /** Carries a `Verified` to the main thread, and back whether MongoDB has recorded it. */
+  terms: Terms;
+  /** Carries a `Verified` to the main thread, and back whether it may be written. */
   port: MessagePort;
 }
 
-export interface Verified extends Sealed {
-  figures: Figures;
-  growth: Growth;
-}
-
 /** An error loses its own fields between threads, so ours travel as a result. */
-export type CommitFailure = Pick<BkpError, 'code' | 'message' | 'permanent'>;
+export type CommitResult = Written | Pick<BkpError, 'code' | 'message' | 'permanent'>;
 
-/** `bytesWritten` is the size of the index and the snapshot. */
-export type CommitResult = { bytesWritten: number } | CommitFailure;
+/** A device that runs often adds an index file each time, and each commit reads them all. */
+const INDEX_MEMORY_BYTES = 64 * MIB;
 
 let storage: Storage | undefined;
 
-export default async function runCommit(task: CommitTask): Promise<CommitResult> {
+export default async function runCommit({
+  storageUrl,
+  prefix,
+  password,
+  port,
+  ...order
+}: CommitTask): Promise<CommitResult> {
+  async function mayWrite(verified: Verified): Promise<void> {
+    port.postMessage(verified);
+    const [allowed] = (await once(port, 'message')) as [boolean];
+    if (!allowed) throw errors.lease_lost();
+  }
+
   try {
-    return { bytesWritten: await commit(task) };
+    storage ??= remembering(
+      await openStorage(storageUrl),
+      (key) => key.includes('/index/'),
+      INDEX_MEMORY_BYTES,
+    );
+    return await writeCommit(withPrefix(storage, prefix), password, order, mayWrite);
   } catch (error) {
     if (!(error instanceof BkpError)) throw error;
     return { code: error.code, message: error.message, permanent: error.permanent };
   }
-}
-
-async function commit({ storageUrl, prefix, password, work, port }: CommitTask): Promise<number> {
-  storage ??= await openStorage(storageUrl);
-  const repository = await openRepository(withPrefix(storage, prefix), password);
-  const { figures, growth, packs } = await verifyCommit(repository, work);
-
-  let snapshot: Sealed;
-  if ('recorded' in work) {
-    snapshot = work.recorded;
-  } else {
-    snapshot = sealSnapshot(repository, { ...work.draft, tree: work.tree, figures });
-    port.postMessage({ ...snapshot, figures, growth } satisfies Verified);
-    const [isRecorded] = (await once(port, 'message')) as [boolean];
-    if (!isRecorded) throw errors.lease_lost();
-  }
-
-  const indexBytes = await writeIndex(repository, packs);
-  await storeSnapshot(repository, { id: snapshot.id, sealed: Buffer.from(snapshot.sealed) });
-  return indexBytes + snapshot.sealed.length;
 }

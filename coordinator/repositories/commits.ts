@@ -1,14 +1,19 @@
 import { Binary } from 'mongodb';
 import pLimit, { type LimitFunction } from 'p-limit';
 import { hasCode, isPermanent } from '../../shared/coded-error.js';
+import type { Storage } from '../../shared/storage/storage.js';
 import type { Context } from '../context.js';
 import { errors } from '../errors.js';
 import type { Source } from '../fleet/sources.js';
 import type { Commit, Job } from '../jobs/job.js';
 import { holding, renewBackupLease, type Lease } from '../jobs/lease.js';
+import { extendLocks } from '../maintenance/extension.js';
+import { establishRecord } from '../maintenance/record.js';
+import { lockDateOf, passFence, termsOf } from '../maintenance/terms.js';
 import { repeat } from '../repeat.js';
 import type { CommitPool } from './commit-pool.js';
-import type { Verified } from './commit-worker.js';
+import type { CommitWork, MayWrite, Verified } from './commit-steps.js';
+import type { Owner } from './managed.js';
 import { catalogSnapshot, parentSnapshot } from './snapshots.js';
 
 const MAX_WAITING_PER_DEVICE = 8;
@@ -24,8 +29,8 @@ export interface CommitOrder {
 }
 
 /**
- * Turns agents' trees into snapshots, in this order: verify, record in MongoDB if the fence still holds,
- * write the index, write the snapshot, mark as stored. A crash after the record is finished from it.
+ * Turns agents' trees into snapshots, in this order: verify, record in MongoDB if the lease still holds,
+ * pass maintenance's fence, write the index, write the snapshot, mark as stored. A crash after the record is finished from it.
  */
 export class Commits {
   /** A device's commits take turns, so that it can occupy one thread only, and no pack is indexed twice. */
@@ -33,7 +38,8 @@ export class Commits {
 
   constructor(
     private readonly context: Context,
-    private readonly pool: CommitPool,
+    private readonly pool: Pick<CommitPool, 'run'>,
+    private readonly storageOf: (owner: Owner) => Storage,
   ) {}
 
   async commit(lease: Lease, order: CommitOrder): Promise<Commit> {
@@ -100,9 +106,9 @@ export class Commits {
       // With the lease still held, the same call has reached another coordinator, and a repeat will find that.
       if (!recorded) throw errors.commits_busy();
     };
-    const bytesWritten = await this.pool
-      .run(job, { tree, previousTree: parent?.tree, draft }, record)
-      .catch((error: unknown) => this.fail(job, recorded, error));
+    const bytesWritten = await this.write(job, { tree, previousTree: parent?.tree, draft }, record).catch(
+      (error: unknown) => this.fail(job, recorded, error),
+    );
     if (!recorded) throw new Error('A snapshot was stored without its record.');
     return this.markStored(job, recorded, bytesWritten);
   }
@@ -110,10 +116,25 @@ export class Commits {
   private async redo(job: Job, commit: Commit): Promise<Commit> {
     if (!commit.sealed) return commit;
     const recorded = { id: commit.snapshot_id, sealed: commit.sealed.value() };
-    const bytesWritten = await this.pool
-      .run(job, { tree: commit.tree, recorded })
-      .catch((error: unknown) => this.fail(job, commit, error));
+    const bytesWritten = await this.write(job, { tree: commit.tree, recorded }).catch((error: unknown) =>
+      this.fail(job, commit, error),
+    );
     return this.markStored(job, commit, bytesWritten);
+  }
+
+  /** Gives the size of the index and the snapshot. */
+  private async write({ tenant_id, device_id }: Job, work: CommitWork, record?: MayWrite): Promise<number> {
+    const owner = { tenant_id, device_id };
+    const terms = await termsOf(this.context, owner);
+    const { keys, bytes } = await this.pool.run(owner, { work, terms }, async (verified) => {
+      await record?.(verified);
+      await passFence(this.context, owner, terms);
+    });
+    // A step that came meanwhile may have listed the repository before these were there.
+    const { generation } = await establishRecord(this.context, owner);
+    const lockedUntil = generation !== terms.generation && (await lockDateOf(this.context, owner));
+    if (lockedUntil) await extendLocks(this.storageOf(owner), keys, lockedUntil);
+    return bytes;
   }
 
   private async markStored(job: Job, commit: Commit, bytesWritten: number): Promise<Commit> {

@@ -22,6 +22,12 @@ export interface SnapshotRecord {
   time: Date;
   complete: boolean;
   figures: Figures;
+  /** It stays, whatever the retention. */
+  pinned?: true;
+  /** An admin has asked for it to go, whatever the retention. */
+  forgotten?: true;
+  /** Set once nothing keeps it. It can be restored, or kept again, until then. */
+  expires_at?: Date;
 }
 
 /** Safe to repeat. */

@@ -6,6 +6,7 @@ import { getDevice } from '../../fleet/devices.js';
 import { JOB_KINDS, JOB_STATES } from '../../jobs/job.js';
 import { cancelJobs, getJob, queueBackup, queueRestore } from '../../jobs/queue.js';
 import { liveRestoreSource } from '../../sources/live-restore.js';
+import { secureSnapshot } from '../../maintenance/secure.js';
 import { resolveSnapshot, SNAPSHOT_REFERENCE } from '../../repositories/snapshots.js';
 import { pageOf, pageQuery, route } from '../route.js';
 import { jobView, viewOfJob } from './job-view.js';
@@ -54,7 +55,8 @@ export const jobRoutes = [
     async handle(services, { scope, id, body }) {
       const from = await getDevice(services, scope, id);
       const onto = await getDevice(services, { tenant_id: from.tenant_id }, body.to_device ?? id);
-      const { snapshot_id, source } = await resolveSnapshot(services, from._id, body.snapshot);
+      const snapshot = await resolveSnapshot(services, from._id, body.snapshot);
+      const { snapshot_id, source } = snapshot;
       const job = await queueRestore(services, onto, {
         from_device_id: from._id,
         snapshot_id,
@@ -64,6 +66,8 @@ export const jobRoutes = [
         overwrite: body.overwrite,
         live: body.live,
       });
+      // The job is what keeps it, and a snapshot that is being deleted fails the job by itself.
+      if (snapshot.expires_at) await secureSnapshot(services, snapshot);
       services.switchboard.wake(onto._id);
       return viewOfJob(job);
     },

@@ -5,6 +5,7 @@ import { concurrencyField, stalenessField, timezoneField } from '../../fleet/fie
 import { readPlatformSettings, updatePlatformSettings } from '../../fleet/platform-settings.js';
 import { retentionSchema } from '../../fleet/retention.js';
 import { checkLockFloor } from '../../storage/lock-floor.js';
+import { reconsider } from '../../maintenance/record.js';
 import { route } from '../route.js';
 
 const settingsFields = z.strictObject({
@@ -44,6 +45,8 @@ export const settingsRoutes = [
       checkLockFloor(services, services.fleetStorage, body.lock_floor_days ?? 0);
       await updatePlatformSettings(services, body);
       await catchUpDevices(services);
+      // A higher floor leaves every lock too short until its repository takes a step.
+      if ('lock_floor_days' in body) await reconsider(services, {});
       return readPlatformSettings(services);
     },
   }),

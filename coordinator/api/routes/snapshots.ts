@@ -2,13 +2,17 @@ import { z } from 'zod';
 import { findPage, mapPage } from '../../database/paging.js';
 import { getDevice } from '../../fleet/devices.js';
 import type { SnapshotRecord } from '../../repositories/snapshots.js';
-import { pageOf, pageQuery, route, timeField } from '../route.js';
+import { isoOrNull, pageOf, pageQuery, route, timeField } from '../route.js';
 
 const snapshotView = z.object({
   id: z.string(),
   source: z.string(),
   time: timeField,
   complete: z.boolean(),
+  pinned: z.boolean(),
+  expires_at: timeField
+    .nullable()
+    .describe('Set once nothing keeps it. Until then it can be restored, or pinned'),
   job_id: z.string(),
   files: z.number(),
   bytes_total: z.number(),
@@ -23,6 +27,8 @@ function viewOf(snapshot: SnapshotRecord): z.infer<typeof snapshotView> {
     source: snapshot.source.name,
     time: snapshot.time.toISOString(),
     complete,
+    pinned: snapshot.pinned ?? false,
+    expires_at: isoOrNull(snapshot.expires_at),
     job_id,
     files: figures.files,
     bytes_total: figures.bytesTotal,

@@ -1,0 +1,32 @@
+import type { MessagePort } from 'node:worker_threads';
+import { createBirpc } from 'birpc';
+import { openStorage } from '../../shared/storage/open.js';
+import { withPrefix } from '../../shared/storage/prefixed.js';
+import type { Storage } from '../../shared/storage/storage.js';
+import type { Books } from './books.js';
+import { maintain, type Round } from './maintain.js';
+
+export interface MaintenanceTask {
+  storageUrl: string;
+  prefix: string;
+  password: string;
+  enforcesLocks: boolean;
+  /** Carries the calls to `Books`, which the main thread answers. */
+  port: MessagePort;
+}
+
+let storage: Storage | undefined;
+
+export default async function runMaintenance({
+  storageUrl,
+  prefix,
+  port,
+  ...subject
+}: MaintenanceTask): Promise<Round> {
+  storage ??= await openStorage(storageUrl);
+  const books = createBirpc<Books>(
+    {},
+    { post: (data) => port.postMessage(data), on: (listener) => port.on('message', listener), timeout: -1 },
+  );
+  return maintain({ ...subject, storage: withPrefix(storage, prefix) }, books);
+}
