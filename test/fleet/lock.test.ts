@@ -112,7 +112,8 @@ test("when the bucket's owner hides and overwrites every object, all still resto
 
   const objects = (await owner.listing()).versions.filter(({ key }) => !key.includes('/locks/'));
   await Promise.all([coordinator.stop(), device.agent.stop()]);
-  for (const [position, { key }] of objects.entries()) {
+  for (const [position, { key, id }] of objects.entries()) {
+    await expect(owner.destroy(key, id), key).rejects.toThrow('WORM');
     await owner.hide(key);
     await owner.overwrite(key, position % 3 === 0 ? new Date(Date.now() + DAY) : undefined);
     if (position % 2 === 0) await owner.hide(key);
