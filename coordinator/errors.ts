@@ -70,6 +70,12 @@ const byKind = {
     {
       profile_in_use: (devices: number) =>
         `Devices still have this profile (${devices}). Give them another, or none, and try again.`,
+      backups_held: () =>
+        'This device’s backups are held, since its hardware was replaced. Restore it, and then release it.',
+      device_retired: () => 'This device is retired. Name another with to_device, or reinstate it.',
+      tenant_retired: () => 'This customer is retired. Reinstate it first.',
+      not_retired: (thing: string) => `That is only possible for a ${thing} that is retired.`,
+      purge_under_way: () => 'The purge has begun to delete this device’s backups, and cannot be called off.',
       repository_purging: () => 'This device’s backups are being purged, so nothing can be added to them.',
       snapshot_being_deleted: () => 'That snapshot’s lock has ended, and it is being deleted.',
       snapshot_must_stay: (reason: string) => `That snapshot cannot be forgotten (${reason}).`,

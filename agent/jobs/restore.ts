@@ -1,4 +1,4 @@
-import { isAbsolute, join } from 'node:path';
+import { basename, dirname, isAbsolute, join } from 'node:path';
 import { restoreLive } from '../../plugins/runner/restore.js';
 import type { Restore } from '../../shared/generated/bkp/v1/job.js';
 import { findSnapshot } from '../../shared/repository/snapshots.js';
@@ -7,6 +7,7 @@ import { agentErrors } from '../errors.js';
 import { allowedRestoreTarget } from '../policy.js';
 import { makePrivate, restoreFolderOf } from '../state/folder.js';
 import { parseSource, withRepository, type JobContext } from './context.js';
+import { placesOf } from './in-place.js';
 
 export function restoreSnapshot(job: Restore, context: JobContext): Promise<void> {
   return job.live ? restoreIntoService(job, context) : restoreToFiles(job, context);
@@ -22,25 +23,36 @@ async function restoreIntoService(job: Restore, context: JobContext): Promise<vo
 }
 
 async function restoreToFiles(job: Restore, context: JobContext): Promise<void> {
-  const { host, reporter } = context;
+  const { folder, host, reporter } = context;
+  const { result } = reporter;
   const source = job.source?.name ?? '';
-  const target = targetOf(job, context);
+  const target = job.inPlace ? '/' : targetOf(job, context);
   reporter.enter(source, 'restore');
 
   await withRepository(context, job.fromDeviceId, async ({ repository }) => {
-    const restored = await restore(repository, await findSnapshot(repository, job.snapshotId), {
-      target,
-      include: job.include,
-      overwrite: job.overwrite,
-      signal: host.signal,
-      onProgress: (done) => reporter.count(done),
-    });
-    const { result } = reporter;
-    result.restoredTo = target;
-    result.filesRestored = restored.files;
-    result.bytesRestored = restored.bytes;
-    for (const warning of restored.warnings) reporter.warn(source, warning);
-    if (!restored.complete) throw agentErrors.restore_incomplete(restored.errors);
+    const snapshot = await findSnapshot(repository, job.snapshotId);
+    const destinations = job.inPlace
+      ? placesOf(folder, snapshot.paths).map(({ path, real }) => ({
+          target: dirname(real),
+          only: { path, name: basename(real) },
+        }))
+      : [{ target, include: job.include }];
+    const errors: string[] = [];
+    for (const destination of destinations) {
+      const restored = await restore(repository, snapshot, {
+        ...destination,
+        overwrite: job.overwrite,
+        signal: host.signal,
+        onProgress: ({ files, bytes }) =>
+          reporter.count({ files: result.filesRestored + files, bytes: result.bytesRestored + bytes }),
+      });
+      result.restoredTo = target;
+      result.filesRestored += restored.files;
+      result.bytesRestored += restored.bytes;
+      for (const warning of restored.warnings) reporter.warn(source, warning);
+      errors.push(...restored.errors);
+    }
+    if (errors.length > 0) throw agentErrors.restore_incomplete(errors);
   });
 }
 

@@ -20,7 +20,9 @@ import { enrollmentRoutes } from './routes/enrollments.js';
 import { jobRoutes } from './routes/jobs.js';
 import { pluginRoutes } from './routes/plugins.js';
 import { profileRoutes } from './routes/profiles.js';
+import { replacementRoutes } from './routes/replacement.js';
 import { retentionRoutes } from './routes/retention.js';
+import { retirementRoutes } from './routes/retirement.js';
 import { scheduleRoutes } from './routes/schedules.js';
 import { settingsRoutes } from './routes/settings.js';
 import { snapshotRoutes } from './routes/snapshots.js';
@@ -48,6 +50,8 @@ export const ROUTES: Route[] = [
   ...pluginRoutes,
   ...snapshotRoutes,
   ...retentionRoutes,
+  ...replacementRoutes,
+  ...retirementRoutes,
   ...storageRoutes,
   ...storageUsageRoutes,
   ...storageEstimateRoutes,

@@ -102,6 +102,8 @@ function createFirstIndexes(db: Collections): Promise<unknown> {
       { key: { claimed_until: 1 }, sparse: true },
       { key: { locked_until: 1 } },
     ]),
+    db.tenants.createIndexes([{ key: { retired_at: 1 }, sparse: true }]),
+    db.enrollments.createIndexes([{ key: { device_id: 1 } }]),
     db.ledgers.createIndexes([{ key: { device_id: 1, ledger_id: 1 } }]),
     db.snapshots.createIndexes([
       { key: { device_id: 1, snapshot_id: 1 }, unique: true },

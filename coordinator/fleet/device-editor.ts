@@ -17,6 +17,7 @@ export class DeviceEditor {
     private readonly principal: Principal,
     private readonly profiles: ProfileSet,
     private readonly settings: PlatformSettings,
+    private readonly retiredTenants: Set<string>,
     private readonly now: Date,
   ) {}
 
@@ -28,14 +29,16 @@ export class DeviceEditor {
     changes: DeviceChanges[],
   ): Promise<DeviceEditor> {
     const references = changes.flatMap(({ profile }) => profile ?? []);
-    const [profiles, settings] = await Promise.all([
+    const [profiles, settings, retired] = await Promise.all([
       ProfileSet.load(context, devices, references),
       readPlatformSettings(context),
+      context.db.tenants.distinct('_id', { retired_at: { $exists: true } }),
     ]);
-    return new DeviceEditor(context, principal, profiles, settings, context.clock.now());
+    return new DeviceEditor(context, principal, profiles, settings, new Set(retired), context.clock.now());
   }
 
-  create(tenant_id: string, changes: NamedDeviceChanges): Promise<Device> {
+  async create(tenant_id: string, changes: NamedDeviceChanges): Promise<Device> {
+    if (this.retiredTenants.has(tenant_id)) throw errors.tenant_retired();
     return this.apply(blankDevice(tenant_id, changes.name, this.now), changes);
   }
 

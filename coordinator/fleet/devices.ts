@@ -1,8 +1,6 @@
 import type { Scope } from '../access/principal.js';
 import type { Context } from '../context.js';
 import { errors } from '../errors.js';
-import { cancelJobs } from '../jobs/queue.js';
-import { revokeAgents } from './agents.js';
 import type { Plan } from './profiles.js';
 import type { Acknowledgement, LastRun } from './state.js';
 
@@ -31,7 +29,9 @@ export interface Device extends Plan {
   stamp: string;
   /** The highest fencing number given out. */
   fence: number;
-  /** The record stays, since it says whose backups lie under its prefix. */
+  /** While set, no backup starts: its hardware was replaced, and may still be blank. */
+  backups_held_at?: Date;
+  /** Retired. The record stays, since it says whose backups lie under its prefix. */
   deleted: boolean;
   deleted_at?: Date;
   created_at: Date;
@@ -47,19 +47,9 @@ export async function getDevice(context: Context, scope: Scope, id: string): Pro
   return device;
 }
 
-/** Stops all work for a device and hides it. Its backups stay in storage, untouched. */
-export async function deleteDevice(context: Context, { _id }: Device): Promise<void> {
-  const stopWork = async (): Promise<void> => {
-    await cancelJobs(context, { device_id: _id });
-    await revokeAgents(context, { device_id: _id });
-  };
-  // First, so that a delete which was cut short can be asked for again.
-  await stopWork();
-  const unlisted = { next_due_at: null, profile_id: null, default_tolerance_hours: null, state_key: null };
-  await context.db.devices.updateOne(
-    { _id },
-    { $set: { deleted: true, deleted_at: context.clock.now(), acknowledgement: null, ...unlisted } },
-  );
-  // And again, for a job queued meanwhile. One queued later still is canceled by whoever queued it.
-  await stopWork();
+/** For whatever reads a device's backups, which outlive its place in the fleet. */
+export async function getDeviceOrRetired({ db }: Context, scope: Scope, id: string): Promise<Device> {
+  const device = await db.devices.findOne({ ...scope, _id: id });
+  if (!device) throw errors.not_found('device');
+  return device;
 }

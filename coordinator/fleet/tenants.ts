@@ -23,6 +23,8 @@ export interface Tenant {
   /** When it was last given a slot, as a count that only orders customers. */
   last_turn: number;
   created_at: Date;
+  /** A retired customer has no devices in the fleet, and takes none. */
+  retired_at?: Date;
 }
 
 type TenantFields = Pick<

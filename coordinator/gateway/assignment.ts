@@ -9,7 +9,7 @@ import { parentSnapshot } from '../repositories/snapshots.js';
 export async function assignmentFor(context: KeyedContext, job: Job): Promise<wire.Job | undefined> {
   const lease = { jobId: job._id, fence: job.fence };
   if (job.restore) {
-    const { from_device_id, snapshot_id, source, include, target, overwrite, live } = job.restore;
+    const { from_device_id, snapshot_id, source, include, target, overwrite, live, in_place } = job.restore;
     const restore: wire.Restore = {
       fromDeviceId: from_device_id,
       snapshotId: snapshot_id,
@@ -21,6 +21,7 @@ export async function assignmentFor(context: KeyedContext, job: Job): Promise<wi
       target: target ?? '',
       overwrite,
       live,
+      inPlace: in_place,
     };
     return { lease, work: { $case: 'restore', restore } };
   }

@@ -6,7 +6,7 @@ import { RETRY_GROWTH } from '../margins.js';
 import { ATTEMPT_FIELDS, type Job } from './job.js';
 import { holding, leaseEnd, type Lease } from './lease.js';
 import { decideOutcome, type Ending } from './outcome.js';
-import type { OpenJob } from './queue.js';
+import { cancelJobs, type OpenJob } from './queue.js';
 
 /**
  * Moves a pending job to running under a new fencing number. A backup needs a slot.
@@ -20,6 +20,9 @@ export async function startAttempt(context: Context, pending: OpenJob): Promise<
     { returnDocument: 'after' },
   );
   if (!device) return undefined;
+  // Whoever queued it had read the device before the hold.
+  if (device.backups_held_at && pending.kind === 'backup')
+    return void (await cancelJobs(context, { _id: pending._id }));
 
   const isFirst = pending.fence === 0;
   const once = { started_at: clock.now(), ...(pending.kind === 'backup' && { sources: device.sources }) };

@@ -93,6 +93,7 @@ export interface RestoreOrder {
   overwrite: boolean;
   /** Into the service that `source` names, and not to files. */
   live: boolean;
+  in_place: boolean;
 }
 
 export interface Restored {

@@ -10,6 +10,7 @@ import { ATTEMPT_FIELDS, newJob, OPEN_STATES, type Job, type RestoreOrder } from
 /** Gives a new backup job, or the one that is already pending, which then waits no longer for a retry. */
 export async function queueBackup(context: Context, device: Device): Promise<Job> {
   const { db, clock } = context;
+  if (device.backups_held_at) throw errors.backups_held();
   const now = clock.now();
   let job: Job | null = null;
   // The pending job that refused ours may start before we have read it.

@@ -75,11 +75,6 @@ export async function reconsider(
   });
 }
 
-/** Everything in these repositories goes once its lock has ended. `lockStatusOf` says when that is. */
-export function startPurge(context: Context, which: Filter<RepositoryRecord>): Promise<void> {
-  return reconsider(context, which, { $set: { purging: true, prune_asked: true }, $inc: { generation: 1 } });
-}
-
 /** From now on, backups store again whatever these packs hold. */
 export async function markUnsound({ db }: Context, deviceId: string, packKeys: string[]): Promise<void> {
   if (packKeys.length === 0) return;

@@ -7,7 +7,10 @@ import { nextOccurrence } from './occurrences.js';
 
 const BATCH = 5000;
 
-type DueDevice = Pick<Device, '_id' | 'tenant_id'> & { schedule: string; next_due_at: Date };
+type DueDevice = Pick<Device, '_id' | 'tenant_id' | 'backups_held_at'> & {
+  schedule: string;
+  next_due_at: Date;
+};
 
 /**
  * One tick: queues a backup for every device that is due. Any number of coordinators may tick at once,
@@ -19,12 +22,14 @@ export async function queueDueBackups(context: Context): Promise<void> {
     const now = clock.now();
     const due = await db.devices
       .find({ next_due_at: { $lte: now } }, { limit: BATCH })
-      .project<DueDevice>({ tenant_id: 1, schedule: 1, next_due_at: 1 })
+      .project<DueDevice>({ tenant_id: 1, schedule: 1, next_due_at: 1, backups_held_at: 1 })
       .toArray();
     if (due.length === 0) return;
 
-    const jobs = due.map((device) => ({ ...newJob(device, 'backup', now), due_at: device.next_due_at }));
-    await unlessDuplicate(db.jobs.insertMany(jobs, { ordered: false }));
+    const jobs = due
+      .filter((device) => !device.backups_held_at)
+      .map((device) => ({ ...newJob(device, 'backup', now), due_at: device.next_due_at }));
+    if (jobs.length > 0) await unlessDuplicate(db.jobs.insertMany(jobs, { ordered: false }));
     await markQueued(context, due, now);
     if (due.length < BATCH) return;
   }

@@ -1,8 +1,8 @@
 import { mkdirSync } from 'node:fs';
-import { walkTree, type WalkedEntry } from '../browse/walk.js';
+import { findEntry, walkTree, type WalkedEntry, type WalkOptions } from '../browse/walk.js';
 import { messageOf } from '../coded-error.js';
 import { errors } from '../errors.js';
-import { fromText, ROOT } from '../filesystem/byte-path.js';
+import { childPath, fromText, ROOT } from '../filesystem/byte-path.js';
 import { isNegated, Patterns } from '../filesystem/patterns.js';
 import * as system from '../filesystem/system.js';
 import { BlobReader } from '../repository/blob-reader.js';
@@ -45,7 +45,7 @@ export async function restore(
     const root = new TargetDirectory(run, openTarget(options.target), ROOT, false);
     const writer = new EntryWriter(run, root);
     try {
-      await restoreTree(run, root, writer, include);
+      await restoreTree(run, root, writer, options);
       await writer.finish();
     } finally {
       await writer.abandon();
@@ -69,11 +69,26 @@ function openTarget(target: string): number {
   }
 }
 
+async function* entriesOf(
+  { reader, rootTree }: RestoreRun,
+  only: RestoreOptions['only'],
+  options: WalkOptions,
+): AsyncGenerator<WalkedEntry> {
+  const found = only && (await findEntry(reader, rootTree, fromText(only.path)));
+  if (!only || !found?.node) return yield* walkTree(reader, rootTree, options);
+  const name = fromText(only.name);
+  const top = { path: childPath(ROOT, name), node: { ...found.node, name }, depth: 0 };
+  yield top;
+  if (found.tree === undefined || !options.enter?.(top)) return;
+  for await (const entry of walkTree(reader, found.tree, { ...options, from: top.path }))
+    yield { ...entry, depth: entry.depth + 1 };
+}
+
 async function restoreTree(
   run: RestoreRun,
   root: TargetDirectory,
   writer: EntryWriter,
-  include: string[],
+  { include = [], only }: RestoreOptions,
 ): Promise<void> {
   const wanted = include.length > 0 ? new Patterns(include, { literalToo: true }) : undefined;
   const unmatched = new Set(include.filter((text) => !isNegated(text)));
@@ -99,7 +114,7 @@ async function restoreTree(
     for (const { target } of levels.splice(depth).reverse()) if (target !== 'failed') target?.release();
   }
 
-  const entries = walkTree(run.reader, run.rootTree, {
+  const entries = entriesOf(run, only, {
     enter: ({ path }) => levels.at(-1)?.target !== 'failed' && (wanted?.mayMatchBelow(path) ?? true),
     onDamage: (path, error) => run.record(path, failure(error)),
   });

@@ -10,6 +10,8 @@ export interface RestoreOptions {
   target: string;
   /** Patterns. With none, everything is restored. */
   include?: string[];
+  /** Restore only the entry at `path`, as `name` directly in the target. */
+  only?: { path: string; name: string };
   /** Replace what is in the target and differs. */
   overwrite?: boolean;
   signal?: AbortSignal;

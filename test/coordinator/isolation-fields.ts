@@ -59,6 +59,8 @@ export const REFERENCES: Record<string, keyof Records> = {
 export const PLAIN: Record<string, unknown> = {
   acknowledged: 'true',
   action: 'POST /api/tenants',
+  before: '2999-01-01T00:00:00Z',
+  confirm: 'no',
   create_customers: 'false',
   encoding: 'utf-8',
   enroll: 'true',

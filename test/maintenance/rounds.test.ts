@@ -1,5 +1,6 @@
 import { expect, onTestFinished, test } from 'vitest';
-import { markUnsound, reconsider, startPurge } from '../../coordinator/maintenance/record.js';
+import { cancelPurge, orderPurge } from '../../coordinator/maintenance/purge-orders.js';
+import { markUnsound, reconsider } from '../../coordinator/maintenance/record.js';
 import { secureSnapshot } from '../../coordinator/maintenance/secure.js';
 import { lockStatusOf } from '../../coordinator/maintenance/status.js';
 import { DAY } from '../../shared/clock.js';
@@ -176,8 +177,7 @@ test('a snapshot that the catalogue does not know is kept', async () => {
 
 test('a purge takes the last byte when it said it would, and no sooner', async () => {
   const { device } = await withTwoSnapshots();
-  await startPurge(device.context, { _id: device.owner.device_id });
-  const { lastDeletionAt } = (await lockStatusOf(device.context, device.owner.device_id))!;
+  const lastDeletionAt = await orderPurge(device.context, [device.owner.device_id]);
   await expect(device.backUp()).rejects.toMatchObject({ code: 'repository_purging' });
   await device.maintain();
 
@@ -186,5 +186,19 @@ test('a purge takes the last byte when it said it would, and no sooner', async (
   expect(await listed(device)).toHaveLength(2);
   await device.wait(5000);
   expect(device.storage.objects.size).toBe(0);
+  await expect(cancelPurge(device.context, device.owner.device_id)).rejects.toMatchObject({
+    code: 'purge_under_way',
+  });
   expect(await listed(device)).toEqual([]);
+});
+
+test('a purge that is called off at the last moment loses nothing', async () => {
+  const { device, newest } = await withTwoSnapshots();
+  const end = await orderPurge(device.context, [device.owner.device_id]);
+  await device.wait(+end! - +device.clock.now() - 1);
+  await cancelPurge(device.context, device.owner.device_id);
+  await device.wait(60 * DAY);
+  expect(await listed(device)).toEqual([newest]);
+  await device.expectKeptAreLocked();
+  await device.expectResticAccepts();
 });

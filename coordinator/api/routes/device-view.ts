@@ -47,6 +47,9 @@ export const deviceView = z.object({
   stale_at: timeField.nullable().describe('Null until its first success'),
   last_success_at: timeField.nullable(),
   last_job_id: z.string().nullable().describe('The last backup to succeed or fail'),
+  backups_held_at: timeField
+    .nullable()
+    .describe('Set from a replacement until the device is released. No backup starts meanwhile'),
   agent_id: z.string().nullable(),
   online: z.boolean(),
   working_copy_bytes: z.number().nullable(),
@@ -136,6 +139,7 @@ function viewOf(device: Device, { agent, profile, tenant, settings, now }: Surro
     stale_at: isoOrNull(staleness.stale_at),
     last_success_at: isoOrNull(device.last_success_at),
     last_job_id: device.last_run?.job_id ?? null,
+    backups_held_at: isoOrNull(device.backups_held_at),
     agent_id: agent?._id ?? null,
     online,
     working_copy_bytes: agent ? workingCopyBytes(agent) : null,

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { errors } from '../../errors.js';
 import { countDevices, DEVICE_ORDERS, listDevices } from '../../fleet/device-lists.js';
-import { deleteDevice, getDevice } from '../../fleet/devices.js';
+import { getDevice } from '../../fleet/devices.js';
 import { deviceFields } from '../../fleet/fields.js';
 import { recordEndedRuns } from '../../fleet/last-run.js';
 import { createDevice, updateDevice } from '../../fleet/save-devices.js';
@@ -90,19 +90,6 @@ export const deviceRoutes = [
       await recordEndedRuns(services);
       const device = await getDevice(services, scope, id);
       return describeDevice(services, await updateDevice(services, principal, device, body));
-    },
-  }),
-  route({
-    method: 'DELETE',
-    path: '/api/devices/:id',
-    summary: 'Remove a device from the fleet, keeping its backups',
-    permission: 'device:manage',
-    reach: 'tenant',
-    status: 204,
-    result: z.void(),
-    async handle(services, { scope, id }) {
-      await deleteDevice(services, await getDevice(services, scope, id));
-      services.switchboard.wake(id);
     },
   }),
 ];

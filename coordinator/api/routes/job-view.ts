@@ -42,6 +42,7 @@ export const jobView = z.object({
       target: z.string().nullable(),
       overwrite: z.boolean(),
       live: z.boolean(),
+      in_place: z.boolean(),
     })
     .nullable(),
   restored_to: z.string().nullable(),

@@ -2,9 +2,10 @@ import { z } from 'zod';
 import { absolutePath } from '../../../shared/absolute-path.js';
 import { findPage, mapPage } from '../../database/paging.js';
 import { errors } from '../../errors.js';
-import { getDevice } from '../../fleet/devices.js';
+import { getDevice, getDeviceOrRetired } from '../../fleet/devices.js';
 import { JOB_KINDS, JOB_STATES } from '../../jobs/job.js';
 import { cancelJobs, getJob, queueBackup, queueRestore } from '../../jobs/queue.js';
+import { RESTORES_IN_PLACE } from '../../jobs/restore-sources.js';
 import { liveRestoreSource } from '../../sources/live-restore.js';
 import { secureSnapshot } from '../../maintenance/secure.js';
 import { resolveSnapshot, SNAPSHOT_REFERENCE } from '../../repositories/snapshots.js';
@@ -20,12 +21,17 @@ const restoreRequest = z
     target: absolutePath.nullish(),
     to_device: z.string().nullish(),
     overwrite: z.boolean().default(false),
+    in_place: z.boolean().default(false).describe('Put the files back where they were, if the policy allows'),
     live: z.boolean().default(false),
     config: z.record(z.string(), z.unknown()).optional(),
   })
   .refine(
     ({ live, include, target }) => !live || (!target && !include?.length),
     'a live restore takes no include or target',
+  )
+  .refine(
+    ({ in_place, live, include, target }) => !in_place || (!live && !target && !include?.length),
+    'a restore in place takes no include, target or live',
   )
   .refine(({ live, config }) => live || !config, 'config is for a live restore only');
 
@@ -53,10 +59,13 @@ export const jobRoutes = [
     status: 201,
     result: jobView,
     async handle(services, { scope, id, body }) {
-      const from = await getDevice(services, scope, id);
+      const from = await getDeviceOrRetired(services, scope, id);
+      if (from.deleted && !body.to_device) throw errors.device_retired();
       const onto = await getDevice(services, { tenant_id: from.tenant_id }, body.to_device ?? id);
       const snapshot = await resolveSnapshot(services, from._id, body.snapshot);
       const { snapshot_id, source } = snapshot;
+      if (body.in_place && source.plugin !== RESTORES_IN_PLACE)
+        throw errors.invalid_request(`in_place: is for the ${RESTORES_IN_PLACE} source only`);
       const job = await queueRestore(services, onto, {
         from_device_id: from._id,
         snapshot_id,
@@ -65,6 +74,7 @@ export const jobRoutes = [
         target: body.target ?? null,
         overwrite: body.overwrite,
         live: body.live,
+        in_place: body.in_place,
       });
       // The job is what keeps it, and a snapshot that is being deleted fails the job by itself.
       if (snapshot.expires_at) await secureSnapshot(services, snapshot);

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { NEWEST_COMPLETE } from '../../../shared/retention/plan.js';
 import type { Scope } from '../../access/principal.js';
 import { errors } from '../../errors.js';
-import { getDevice } from '../../fleet/devices.js';
+import { getDeviceOrRetired } from '../../fleet/devices.js';
 import { RETENTION_SOURCES, retentionSchema } from '../../fleet/retention.js';
 import { reconsider } from '../../maintenance/record.js';
 import { secureSnapshot } from '../../maintenance/secure.js';
@@ -38,7 +38,7 @@ const repositoryView = z.object({
 });
 
 async function ownerIn(services: Services, scope: Scope, id: string): Promise<Owner> {
-  const { _id: device_id, tenant_id } = await getDevice(services, scope, id);
+  const { _id: device_id, tenant_id } = await getDeviceOrRetired(services, scope, id);
   return { tenant_id, device_id };
 }
 

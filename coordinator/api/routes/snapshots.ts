@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { findPage, mapPage } from '../../database/paging.js';
-import { getDevice } from '../../fleet/devices.js';
+import { getDeviceOrRetired } from '../../fleet/devices.js';
 import type { SnapshotRecord } from '../../repositories/snapshots.js';
 import { isoOrNull, pageOf, pageQuery, route, timeField } from '../route.js';
 
@@ -47,7 +47,7 @@ export const snapshotRoutes = [
     query: pageQuery,
     result: pageOf(snapshotView),
     async handle(services, { scope, id, query }) {
-      const device = await getDevice(services, scope, id);
+      const device = await getDeviceOrRetired(services, scope, id);
       return mapPage(await findPage(services.db.snapshots, { device_id: device._id }, query), viewOf);
     },
   }),
@@ -59,7 +59,7 @@ export const snapshotRoutes = [
     reach: 'tenant',
     result: z.object({ repository: z.string(), password: z.string() }),
     async handle(services, { scope, id }) {
-      const { _id: device_id, tenant_id } = await getDevice(services, scope, id);
+      const { _id: device_id, tenant_id } = await getDeviceOrRetired(services, scope, id);
       return services.repositories.credentials({ tenant_id, device_id });
     },
   }),

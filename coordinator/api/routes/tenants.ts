@@ -11,7 +11,7 @@ import {
   retentionSchema,
 } from '../../fleet/retention.js';
 import { createTenant, getTenant, listTenants, updateTenant, type Tenant } from '../../fleet/tenants.js';
-import { nameField, pageOf, pageQuery, route, timeField } from '../route.js';
+import { isoOrNull, nameField, pageOf, pageQuery, route, timeField } from '../route.js';
 
 const tenantFields = z.strictObject({
   name: nameField,
@@ -35,6 +35,7 @@ const tenantView = z.object({
   ),
   retention_source: z.enum(RETENTION_SOURCES).describe('Whose policy that is'),
   created_at: timeField,
+  retired_at: timeField.nullable(),
 });
 
 type TenantView = z.infer<typeof tenantView>;
@@ -47,6 +48,7 @@ function viewOf(tenant: Tenant, settings: PlatformSettings): TenantView {
     effective_retention: retention,
     retention_source: source,
     created_at: tenant.created_at.toISOString(),
+    retired_at: isoOrNull(tenant.retired_at),
   };
 }
 
