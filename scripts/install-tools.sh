@@ -2,6 +2,7 @@
 # Installs the real programs that the tests run against into .tools/.
 set -eu
 cd "$(dirname "$0")/.."
+. scripts/conda.sh
 
 from_conda='mongod minio weed restic getfattr setfattr time docker-compose'
 # Each is in the Debian package of the same name.
@@ -11,9 +12,10 @@ lacking() {
   for program in "$@"; do [ -x ".tools/bin/$program" ] || echo "$program"; done
 }
 
+mkdir -p .tools/bin
 if [ -n "$(lacking $from_conda)" ] && command -v micromamba >/dev/null; then
-  micromamba create --yes --quiet --prefix "$PWD/.tools" --override-channels --channel conda-forge \
-    'mongodb=8.0' minio-server 'seaweedfs=4.18' 'restic=0.18' attr time docker-compose
+  conda_prefix "$PWD/.tools/conda" 'mongodb=8.0' minio-server 'seaweedfs=4.18' 'restic=0.18' attr time docker-compose
+  for program in $from_conda; do ln -sf "../conda/bin/$program" .tools/bin/; done
 fi
 
 packages=$(for program in $(lacking $from_debian); do command -v "$program" >/dev/null || echo "$program"; done)
@@ -22,15 +24,12 @@ if [ -n "$packages" ] && [ "$(id -u)" = 0 ] && command -v apt-get >/dev/null; th
   DEBIAN_FRONTEND=noninteractive apt-get install -qq --yes --no-install-recommends $packages >/dev/null
 fi
 
-mkdir -p .tools/bin
 for program in $(lacking $from_conda $from_debian); do
-  if ! found=$(command -v "$program"); then
-    case " $from_debian " in
-    *" $program "*) echo "The tests need $program. Put it on PATH: sudo apt-get install $program" >&2 ;;
-    *) echo "The tests need $program. Put it on PATH, or install micromamba and they will fetch it." >&2 ;;
-    esac
-    exit 1
-  fi
+  # Where sh is bash, "time" is found as a keyword.
+  found=$(command -v "$program" | grep /) || case " $from_debian " in
+  *" $program "*) fail "The tests need $program. Put it on PATH: sudo apt-get install $program" ;;
+  *) fail "The tests need $program. Put it on PATH, or install micromamba and they will fetch it." ;;
+  esac
   ln -sf "$found" ".tools/bin/$program"
 done
 
