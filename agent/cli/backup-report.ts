@@ -7,6 +7,7 @@ import { EXIT_INCOMPLETE, printJson, printLines, printProblems } from './output.
 export function reportBackup(
   { snapshot, figures, complete, unreadable, warnings }: BackupResult,
   json = false,
+  leftOut?: string[],
 ): void {
   printProblems('warning', warnings);
   printProblems('error', unreadable);
@@ -20,11 +21,13 @@ export function reportBackup(
       bytes_transferred: figures.bytesTransferred,
       bytes_stored: figures.bytesStored,
       warnings: [...unreadable, ...warnings],
+      left_out: leftOut,
     });
   }
   printLines(
     `Saved snapshot ${shortId(snapshot)}${complete ? '' : ', INCOMPLETE: it lacks what is listed above'}.`,
     `${formatCount(figures.files, 'file')}, ${formatBytes(figures.bytesTotal)}; ` +
       `${formatBytes(figures.bytesTransferred)} new or changed; ${formatBytes(figures.bytesStored)} added to storage.`,
+    ...(leftOut ?? []).map((line) => `Left out ${line}`),
   );
 }

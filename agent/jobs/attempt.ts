@@ -48,8 +48,7 @@ export async function runAttempt(
     if (signal.aborted) return void (reached >= 0 && stalled.add(heard.source));
 
     total = joined(total, heard.soFar ?? JobResult.create({ lease }));
-    const crash = failureOf(heard.source, agentErrors.job_crashed(ending));
-    total.failures.push({ ...crash, permanent: work.$case === 'restore' && work.restore.live });
+    total.failures.push({ ...failureOf(heard.source, agentErrors.job_crashed(ending)), permanent: false });
     sources = reached < 0 ? [] : sources.slice(reached + 1);
     if (sources.length === 0) return total;
     await around.resumePaused();
@@ -61,5 +60,6 @@ function joined(earlier: JobResult, later: JobResult): JobResult {
     ...later,
     failures: [...earlier.failures, ...later.failures].slice(0, MAX_RESULT_MESSAGES),
     warnings: [...earlier.warnings, ...later.warnings].slice(0, MAX_RESULT_MESSAGES),
+    leftOut: [...earlier.leftOut, ...later.leftOut].slice(0, MAX_RESULT_MESSAGES),
   };
 }

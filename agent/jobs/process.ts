@@ -20,6 +20,7 @@ await serveParent<Task, Report>(async ({ folder, attempt, journalFile }, parent)
     log: createLogger('job').child({ job_id: attempt?.lease.jobId }),
     onProgress: (source, step) => reporter.enter(source, step),
     onWarning: (source, message) => reporter.warn(source, message),
+    onLeftOut: (source, line) => reporter.leaveOut(source, line),
   };
   if (!attempt)
     return resumeAll(

@@ -42,9 +42,11 @@ export class Reporter {
   }
 
   warn(source: string, message: string): void {
-    const { warnings } = this.result;
-    if (warnings.length < MAX_RESULT_MESSAGES)
-      warnings.push(shortened(source ? `${source}: ${message}` : message));
+    addLine(this.result.warnings, source, message);
+  }
+
+  leaveOut(source: string, line: string): void {
+    addLine(this.result.leftOut, source, line);
   }
 
   fail(source: string, error: unknown): void {
@@ -57,4 +59,8 @@ export class Reporter {
     this.sentSteps = this.progress.steps;
     this.send({ kind: 'progress', progress: this.progress });
   }
+}
+
+function addLine(lines: string[], source: string, text: string): void {
+  if (lines.length < MAX_RESULT_MESSAGES) lines.push(shortened(source ? `${source}: ${text}` : text));
 }

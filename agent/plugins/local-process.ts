@@ -42,6 +42,7 @@ await serveParent<LocalTask, LocalReport>(async ({ state, source, repo, password
     log: createLogger('plugin'),
     onProgress: () => undefined,
     onWarning: (_, message) => void parent.send({ kind: 'warning', message }),
+    onLeftOut: (_, message) => void parent.send({ kind: 'left out', message }),
   };
   if (work.kind === 'resume') return resumeAll(host);
 

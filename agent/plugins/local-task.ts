@@ -21,7 +21,10 @@ export type LocalOutcome =
   | { kind: 'failed'; code: string; message: string };
 
 export type LocalReport =
-  LocalOutcome | { kind: 'warning'; message: string } | { kind: 'progress'; files: number; bytes: number };
+  | LocalOutcome
+  | { kind: 'warning'; message: string }
+  | { kind: 'left out'; message: string }
+  | { kind: 'progress'; files: number; bytes: number };
 
 export const journalIn = (state: string): PauseJournal => new PauseJournal(join(state, 'paused'));
 export const scratchIn = (state: string): string => join(state, 'scratch');

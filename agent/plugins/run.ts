@@ -34,9 +34,13 @@ interface LocalFlags extends CommonOptions {
 
 export async function backUp(plugin: string, flags: LocalFlags): Promise<void> {
   if (!flags.repo) throw usageErrors.repository_not_given();
-  const { outcome, warnings } = await perform(plugin, flags, { kind: 'backup' });
+  const { outcome, warnings, leftOut } = await perform(plugin, flags, { kind: 'backup' });
   if (outcome.kind !== 'saved') return;
-  reportBackup({ ...outcome.result, warnings: [...warnings, ...outcome.result.warnings] }, flags.json);
+  reportBackup(
+    { ...outcome.result, warnings: [...warnings, ...outcome.result.warnings] },
+    flags.json,
+    leftOut,
+  );
 }
 
 export async function restore(plugin: string, snapshot: string, flags: LocalFlags): Promise<void> {
@@ -53,7 +57,7 @@ async function perform(
   plugin: string,
   flags: LocalFlags,
   work: LocalTask['work'],
-): Promise<{ outcome: LocalOutcome; warnings: string[] }> {
+): Promise<{ outcome: LocalOutcome; warnings: string[]; leftOut: string[] }> {
   const source = await sourceOf(plugin, flags);
   const password = flags.repo === undefined ? undefined : await readPassword('existing');
   const state = join(agentFolder(), 'local', createHash('sha256').update(source.name).digest('hex'));
@@ -63,6 +67,7 @@ async function perform(
 
   const task: LocalTask = { state, source, repo: flags.repo, password, work };
   const warnings: string[] = [];
+  const leftOut: string[] = [];
   let outcome: LocalOutcome | undefined;
   const ending = await withProgress((bar) =>
     runInChild<LocalReport>(PROGRAM, task, {
@@ -71,6 +76,7 @@ async function perform(
       onReport(report) {
         if (report.kind === 'progress') bar?.update(report.bytes, formatCount(report.files, 'file'));
         else if (report.kind === 'warning') warnings.push(report.message);
+        else if (report.kind === 'left out') leftOut.push(report.message);
         else outcome = report;
       },
     }),
@@ -81,7 +87,7 @@ async function perform(
     await runInChild(PROGRAM, { ...task, work: { kind: 'resume' } }, { lock, signal: interruption() });
   if (isPaused()) warnings.push(`${source.name} is still paused. Its next run tries again to resume it.`);
   await removeScratch(scratchIn(state));
-  if (outcome && outcome.kind !== 'failed') return { outcome, warnings };
+  if (outcome && outcome.kind !== 'failed') return { outcome, warnings, leftOut };
   printProblems('warning', warnings);
   throw outcome ? new BkpError(outcome.code, outcome.message) : agentErrors.job_crashed(ending);
 }

@@ -66,9 +66,8 @@ export function endingFrom(result: wire.JobResult): Ending {
       message: cut(message, MAX_RESULT_MESSAGE_LENGTH),
       permanent,
     })),
-    warnings: result.warnings
-      .slice(0, MAX_RESULT_MESSAGES)
-      .map((text) => cut(text, MAX_RESULT_MESSAGE_LENGTH)),
+    warnings: linesFrom(result.warnings),
+    left_out: linesFrom(result.leftOut),
     restored: to === '' ? undefined : { to, files: result.filesRestored, bytes: result.bytesRestored },
   };
 }
@@ -80,4 +79,8 @@ function policyFrom(json: string): Policy | null {
   } catch {
     return null;
   }
+}
+
+function linesFrom(lines: string[]): string[] {
+  return lines.slice(0, MAX_RESULT_MESSAGES).map((text) => cut(text, MAX_RESULT_MESSAGE_LENGTH));
 }

@@ -67,6 +67,7 @@ export async function endAttempt(
     interruptions,
     // Sources that earlier attempts saved are not run again, so their warnings must stay.
     warnings: [...new Set([...(job.warnings ?? []), ...(reported?.warnings ?? [])])],
+    left_out: [...new Set([...(job.left_out ?? []), ...(reported?.left_out ?? [])])],
     ...(reported?.restored && job.kind === 'restore' && { restored: reported.restored }),
   };
   const moveTo = async (fields: Partial<Job>): Promise<true> => {

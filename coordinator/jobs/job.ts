@@ -43,6 +43,7 @@ export interface Job {
   /** Of the newest attempt that ended. */
   failures?: Failure[];
   warnings?: string[];
+  left_out?: string[];
   /** What a backup has to save, fixed when it first starts. */
   sources?: Source[];
   /** Inside the job, so that one conditional update both checks the fence and records a commit. */

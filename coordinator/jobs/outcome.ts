@@ -6,10 +6,13 @@ import { storedCommits, unsavedSources, type Failure, type Job, type Restored } 
  * without it, `hung` if it stood still on a device that was online, and `interrupted` if the device went away.
  */
 export type Ending =
-  | { how: 'reported'; failures: Failure[]; warnings: string[]; restored?: Restored }
+  | { how: 'reported'; failures: Failure[]; warnings: string[]; left_out?: string[]; restored?: Restored }
   | { how: 'lost' | 'hung' | 'interrupted'; reason: string };
 
 export const REVOKED: Ending = { how: 'interrupted', reason: 'The agent was revoked during the run.' };
+
+const LIVE_RESTORE_CUT_SHORT =
+  'The service may be restored wholly, partly or not at all. Look at it before you restore again.';
 
 export interface Outcome {
   /** `pending` means another attempt. */
@@ -39,6 +42,11 @@ export function decideOutcome(job: Job, ending: Ending): Outcome {
 
   const interruptions = (job.interruptions ?? 0) + (ending.how === 'interrupted' ? 1 : 0);
   if (failures.length === 0) return { state: 'succeeded', failures, interruptions };
+  // Trying again by itself could apply half of the data twice, or wipe what was written since.
+  if (job.restore?.live) {
+    if (ending.how !== 'reported') add('', 'live_restore_cut_short', LIVE_RESTORE_CUT_SHORT);
+    return { state: 'failed', failures, interruptions };
+  }
   // A retry skips saved sources, so it would hide a failure of theirs rather than mend it.
   const hopeless = failures.some(
     (failure) => failure.permanent || allSaved || saved.some(({ source }) => source === failure.source),

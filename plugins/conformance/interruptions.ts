@@ -106,10 +106,8 @@ function resumeChecks(bench: Bench): Check[] {
     {
       name: 'a failure in resume is made good from the journal',
       async run() {
-        await demandFailure(
-          bench.backUp(() => ({ resume: fail })),
-          FAILED,
-        );
+        const run = bench.backUp(() => ({ resume: fail }));
+        await (bench.plugin.backsUpWhileStillPaused ? run : demandFailure(run, FAILED));
         await bench.resumeOwed();
         await demandResumed(bench);
       },

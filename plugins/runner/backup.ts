@@ -1,6 +1,6 @@
 import { messageOf } from '../../shared/coded-error.js';
 import { backupNeeds } from '../../shared/source-config/needs.js';
-import type { Content } from '../sdk/index.js';
+import type { Content, Plugin } from '../sdk/index.js';
 import { confirmContent } from './content.js';
 import type { RunnerHost } from './host.js';
 import { callResume, resumeEntry } from './resume.js';
@@ -15,7 +15,7 @@ export interface Destination<Stored> {
 
 /**
  * Backs up one source. Whatever happens, what it paused is resumed or stays in the journal.
- * A failed resume does not cost the snapshot: it is committed, and then this throws.
+ * A failed resume does not cost the snapshot: it is committed, and then this throws or warns.
  */
 export async function runBackup<Stored extends { complete: boolean }>(
   source: Source,
@@ -25,28 +25,42 @@ export async function runBackup<Stored extends { complete: boolean }>(
   const loaded = loadSource(source, await host.findPlugin(source.plugin));
   for (const need of backupNeeds(loaded.marked)) host.confirm(need);
 
-  // Pausing again first would find the source "paused already", and so leave it paused for good.
+  const owedNotes = await resumeLeftover(source, loaded.plugin, host);
+  return Steps.during(loaded, host, (steps) => runSteps(source, owedNotes, steps, destination, host));
+}
+
+/**
+ * Pausing again first would find the source "paused already", and so leave it paused for good.
+ * Gives the notes that are still owed a resume, where the plugin lets this run take them over.
+ */
+async function resumeLeftover(source: Source, plugin: Plugin, host: RunnerHost): Promise<unknown[]> {
   const leftover = host.journal.read(source.name);
-  if (leftover) {
+  if (!leftover) return [];
+  const isSamePlugin = leftover.source.plugin === source.plugin;
+  try {
     await resumeEntry(leftover, host).catch((error: unknown) => {
       const changed = JSON.stringify(leftover.source.config) !== JSON.stringify(source.config);
-      if (!changed || leftover.source.plugin !== source.plugin || !loaded.plugin.resumesWithNewConfig)
-        throw error;
+      if (!changed || !isSamePlugin || !plugin.resumesWithNewConfig) throw error;
       return resumeEntry({ ...leftover, source }, host);
     });
+    return [];
+  } catch (error) {
+    if (!isSamePlugin || !plugin.backsUpWhileStillPaused) throw error;
+    host.onWarning(source.name, messageOf(error));
+    return leftover.notes;
   }
-  return Steps.during(loaded, host, (steps) => runSteps(source, steps, destination, host));
 }
 
 async function runSteps<Stored extends { complete: boolean }>(
   source: Source,
+  owedNotes: unknown[],
   steps: Steps,
   destination: Destination<Stored>,
   host: RunnerHost,
 ): Promise<Stored> {
   const { plugin } = steps.source;
   const { pausing } = steps;
-  const notes: unknown[] = [];
+  const notes = [...owedNotes];
   const writeJournal = (all: unknown[]): void => host.journal.write({ version: 1, source, notes: all });
   const warn = (error: unknown): void => host.onWarning(source.name, messageOf(error));
 
@@ -65,6 +79,7 @@ async function runSteps<Stored extends { complete: boolean }>(
       const content = await plugin.archive(context);
       context.signal.throwIfAborted();
       confirmContent(content);
+      for (const line of content.leftOut ?? []) host.onLeftOut?.(source.name, steps.scrub(line));
       return content.afterResume ? { content } : { stored: await destination.store(content, context.signal) };
     });
     if (plugin.verify) await steps.run('verify', (context) => plugin.verify?.(context));
@@ -78,7 +93,7 @@ async function runSteps<Stored extends { complete: boolean }>(
     if (!steps.abandoned.has('pause')) host.journal.clear(source.name);
   }
 
-  if (pausing) writeJournal([]);
+  if (pausing) writeJournal(notes);
   const captured = await capture().catch(async (error: unknown) => {
     await resume().catch(warn);
     throw error;
@@ -90,7 +105,10 @@ async function runSteps<Stored extends { complete: boolean }>(
       : await steps.run('archive', ({ signal }) => destination.store(captured.content, signal), Infinity);
   host.signal.throwIfAborted();
   await destination.commit(stored);
-  if (resumed.status === 'rejected') throw resumed.reason;
+  if (resumed.status === 'rejected') {
+    if (!plugin.backsUpWhileStillPaused) throw resumed.reason;
+    warn(resumed.reason);
+  }
 
   // The backup is safe by now, so old copies that stay are worth a warning and no more.
   if (stored.complete && plugin.retention) {

@@ -20,6 +20,7 @@ const contentSchema = z
     oneFileSystem: z.boolean(),
     allowEmpty: z.boolean(),
     afterResume: z.boolean(),
+    leftOut: z.array(z.string()),
   } satisfies Record<keyof Content, z.ZodType>)
   .partial();
 

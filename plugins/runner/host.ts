@@ -22,4 +22,5 @@ export interface RunnerHost {
   /** A run has begun with these secrets, which the host may have to keep out of output of its own. */
   onSecrets?(secrets: Secrets): void;
   onWarning(source: string, message: string): void;
+  onLeftOut?(source: string, line: string): void;
 }

@@ -2,7 +2,6 @@ import { mkdtempSync } from 'node:fs';
 import { join, posix } from 'node:path';
 import { readContent } from '../../shared/browse/content.js';
 import { findEntry } from '../../shared/browse/walk.js';
-import { BkpError } from '../../shared/coded-error.js';
 import { fromText } from '../../shared/filesystem/byte-path.js';
 import { BlobReader } from '../../shared/repository/blob-reader.js';
 import type { Repository } from '../../shared/repository/repository.js';
@@ -33,10 +32,7 @@ export async function restoreLive(source: Source, what: LiveRestore, host: Runne
     steps.run('restore', (context) =>
       plugin.restore?.({ ...context, overwrite: what.overwrite, snapshot: contentOf(what, context) }),
     ),
-  ).catch((error: unknown) => {
-    // Trying again by itself could apply half of the data twice, so a person must look first.
-    throw error instanceof BkpError ? new BkpError(error.code, error.message, true) : error;
-  });
+  );
 }
 
 function contentOf(

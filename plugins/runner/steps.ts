@@ -96,6 +96,10 @@ export class Steps {
     }
   }
 
+  scrub(text: string): string {
+    return this.workspace.secrets.scrub(text);
+  }
+
   private failureOf(step: Step, error: unknown): BkpError {
     const message = this.workspace.secrets.describe(error);
     if (error instanceof BkpError) return new BkpError(error.code, message, error.permanent);

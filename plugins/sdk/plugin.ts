@@ -23,6 +23,8 @@ export interface Content {
    * come first, and the engine reads it afterwards. Open it lazily, as a generator does.
    */
   afterResume?: boolean;
+  /** What the plugin left out on purpose, a line for each. The result lists it. */
+  leftOut?: string[];
 }
 
 type Done = void | Promise<void>;
@@ -46,6 +48,11 @@ export interface Plugin<Config = unknown, Note = unknown> {
   pauses?(config: Config): boolean;
   /** If `resume` keeps failing with the settings of the run that paused, the next run may try it with its own. */
   resumesWithNewConfig?: boolean;
+  /**
+   * A `resume` that fails is a warning, and backups go on while it is owed. `pause` must then be able to
+   * find its service still paused, and `resume` gets the earlier run's notes too, with the newer settings.
+   */
+  backsUpWhileStillPaused?: boolean;
 
   /** Brings the source to a quiet point. Journal each thing before pausing it. */
   pause?(context: PauseContext<Config, Note>): Done;

@@ -72,7 +72,7 @@ async function deviceWith(others: unknown[] = [], policy: object = {}) {
       work?.$case === 'restore' && { live: work.restore.live, ...JSON.parse(work.restore.source!.configJson) }
     );
   }
-  return { tenant, link, path, reported, save, backUp, restore };
+  return { tenant, agent, link, path, reported, save, backUp, restore };
 }
 
 test('a reported plugin is listed with its schema, and usable, for its own customer only', async () => {
@@ -166,6 +166,23 @@ test('a secret reaches its device, and is in no answer and no document', async (
   );
   for (const stored of documents) expect(JSON.stringify(stored)).toContain('ann');
   expect(JSON.stringify([answers, documents])).not.toMatch(/horse|hunter/);
+});
+
+test.each([
+  ['a live restore fails', true, { state: 'failed', error: expect.stringContaining('Look at it before') }],
+  ['a restore to files is tried again', false, { state: 'running', attempts: 2 }],
+])('when its agent dies part way, %s', async (_, live, expected) => {
+  const { agent, save, backUp, link, path } = await deviceWith();
+  await save(source({}));
+  await backUp();
+  await rig.api.post(`${path}/restore`, { snapshot: 'latest', live });
+  const { lease } = await link.next('job');
+  await agent.connect();
+  const job = await until(async () => {
+    const found = await rig.api.get<{ state: string; attempts: number }>(`/api/jobs/${lease!.jobId}`);
+    return (found.state === 'failed' || found.attempts > 1) && found;
+  });
+  expect(job).toMatchObject(expected);
 });
 
 test('a mask that is sent back keeps its secret, also when things have moved', async () => {

@@ -100,6 +100,12 @@ describe('an archive', () => {
     expect(warnings).toEqual([expect.stringContaining('inside the data folder')]);
   });
 
+  test('holds files that are only named like ours', async () => {
+    const names = ['backup.json.1', 'backup.json.20270101', 'a/.before-restore/b', 'a/.other-backup.json'];
+    const { unpacked } = await new Site(Object.fromEntries(names.map((name) => [name, name]))).backUp();
+    for (const name of names) expect(fs.readFileSync(join(unpacked, name), 'utf8')).toBe(name);
+  });
+
   test('leaves out what the patterns say, in place of the defaults', async () => {
     const site = new Site({ 'yarn.lock': '1', 'cache/a': '1', 'x/cache/a': '1' }, { exclude: ['/cache'] });
     const { unpacked } = await site.backUp();
@@ -239,6 +245,12 @@ describe('a run fails, names the cause and leaves no file, for', () => {
     const site = await Site.withWorker(undefined, config);
     expect((await site.run()).error?.message).toContain(cause);
     expect([site.stored(), site.worker.paused]).toEqual([[], false]);
+  });
+
+  test('a queue file in which a second field would undo the patch', async () => {
+    const site = new Site({ q: '{"paused":false,"paused":false}' }, { patch: { q: { paused: true } } });
+    expect((await site.run()).error?.message).toContain('q cannot be archived: it has a field twice');
+    expect(site.stored()).toEqual([]);
   });
 
   test('a memory URL that does not answer', async () => {

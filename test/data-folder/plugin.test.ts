@@ -38,6 +38,29 @@ test('the entries go into the repository only after the pause has ended', async 
   });
 });
 
+test('a resume that fails is a warning, backups go on meanwhile, and the pause stays ours to undo', async () => {
+  const site = await Site.withWorker(undefined, { retention: { mode: 'count', value: 1 } });
+  const source = { name: 'circus', plugin: 'data-folder', config: site.config };
+  const host = benchHost(join(site.folder, 'agent'), (await findPlugin('data-folder'))!);
+  async function warningsOfRun() {
+    const warnings: string[] = [];
+    const destination = { store: async () => ({ complete: true }), commit: async () => undefined };
+    await runBackup(source, destination, { ...host, onWarning: (_, text) => void warnings.push(text) });
+    return warnings.join('\n');
+  }
+
+  site.worker.faults = { resume: 500 };
+  expect(await warningsOfRun()).toContain('to resume it by hand');
+  const first = site.stored();
+  site.worker.faults = { resume: 'hang up', state: 'hang up' };
+  expect(await warningsOfRun()).toMatch(/unreachable.*to resume it by hand/s);
+  expect(site.stored()).toEqual([expect.not.stringContaining(first[0])]);
+
+  site.worker.faults = {};
+  expect(await warningsOfRun()).toBe('');
+  expect([site.worker.paused, host.journal.files()]).toEqual([false, []]);
+});
+
 test('a data folder that holds the agent’s own folder is refused', async () => {
   const site = new Site();
   const host = benchHost(join(site.data, 'agent'), (await findPlugin('data-folder'))!);
@@ -72,7 +95,11 @@ describe('under a real agent and coordinator', () => {
       flags,
     );
 
-    expect(await device.backUp()).toMatchObject({ state: 'succeeded', warnings: [] });
+    expect(await device.backUp()).toMatchObject({
+      state: 'succeeded',
+      warnings: [],
+      left_out: ['circus: x.pid (excluded)'],
+    });
     expect(site.worker.actions).toEqual(['pause', 'resume']);
     expect(site.stored()).toEqual([expect.not.stringContaining('20200101')]);
     const restored = join(site.folder, 'restored');

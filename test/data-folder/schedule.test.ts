@@ -4,7 +4,8 @@ import { afterEach, beforeEach, expect, test, vi } from 'vitest';
 import type { Backups } from '../../plugins/builtin/data-folder/library.js';
 import { nextRunAfter } from '../../plugins/builtin/data-folder/service/schedule.js';
 import { serveOnLoopback, Site } from '../harness/data-folder.js';
-import { until } from '../harness/processes.js';
+import { runProgram, until } from '../harness/processes.js';
+import { PROJECT } from '../harness/programs.js';
 import { IS_ROOT } from '../harness/workbench.js';
 
 beforeEach(() => void vi.stubEnv('TZ', 'Europe/Paris'));
@@ -62,7 +63,7 @@ test('the daily run is made once, also in the hour that the clocks repeat, and n
     next_run_at: '2027-11-01T01:30:00.000Z',
   });
 
-  backups.changeSettings({ enabled: false });
+  await backups.changeSettings({ enabled: false });
   expect(await tickAt('2027-11-05T01:30:01Z', site, backups)).toMatchObject({
     results: { length: 1 },
     next_run_at: null,
@@ -105,6 +106,26 @@ test('backup.json keeps the last 10 results, and belongs to the data folder’s 
   const times = site.state().results.map(({ time }: { time: string }) => time.slice(17, 19));
   expect(times).toEqual(['12', '11', '10', '09', '08', '07', '06', '05', '04', '03']);
   expect(statSync(`${site.data}/backup.json`).uid).toBe(statSync(site.data).uid);
+});
+
+test('processes that write backup.json at once lose none of each other’s changes', async () => {
+  const site = new Site();
+  const script = `
+    import { Backups } from 'bkp/data-folder';
+    const [data, setting] = process.argv.slice(1);
+    const backups = new Backups({ data, target: '' });
+    for (let value = 10; value < 60; value++) {
+      const mine = setting === 'time' ? '03:' + value : { mode: 'days', value };
+      await backups.changeSettings({ [setting]: mine });
+      await new Promise((resolve) => setTimeout(resolve, value % 3));
+      const found = (await backups.status()).settings[setting];
+      if (JSON.stringify(found) !== JSON.stringify(mine)) throw new Error('a change was lost');
+    }`;
+  const write = (setting: string) =>
+    runProgram(process.execPath, ['--input-type=module', '-e', script, site.data, setting], { cwd: PROJECT });
+  const writers = await Promise.all([write('time'), write('retention')]);
+  expect(writers.map(({ stderr }) => stderr)).toEqual(['', '']);
+  expect(site.state().settings).toMatchObject({ time: '03:59', retention: { value: 59 } });
 });
 
 test('each result goes to the ping URL, and a ping that fails is a warning that keeps the URL secret', async () => {

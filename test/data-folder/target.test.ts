@@ -1,6 +1,7 @@
 import { chmodSync, readdirSync, rmSync, symlinkSync, utimesSync, watch } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
+import { readConfig } from '../../agent/data-folder/config-file.js';
 import { Site } from '../harness/data-folder.js';
 import { until } from '../harness/processes.js';
 import { UNPRIVILEGED } from '../harness/workbench.js';
@@ -29,6 +30,15 @@ test.each([{}, { BACKUP: '' }])('with the environment %j, backups are off', asyn
   const { code, stdout } = await new Site(undefined, { target: undefined }).bkp(['run', '--json'], { env });
   expect([code, JSON.parse(stdout).error.code]).toEqual([1, 'backup_off']);
 });
+
+test.each(['// hidden-key', '"ping_url": hidden-key', '"time": "03:00" "hidden-key"'])(
+  'a configuration with the line %s is refused by its number, and not quoted',
+  (line) => {
+    const site = new Site({ 'config.json': `{\r\n"prefix": "a",\r\n${line}\r\n}` });
+    const config = join(site.data, 'config.json');
+    expect(() => readConfig({ config })).toThrow(/config.json is not JSON, from line 3\.$/);
+  },
+);
 
 test('writability is tested by creating and removing a probe', async () => {
   const site = new Site();

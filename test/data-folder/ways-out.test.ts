@@ -78,6 +78,16 @@ describe('the queue', () => {
     expect([site.stored(), site.worker.paused]).toEqual([[], false]);
   });
 
+  test.each([
+    ['deleted', (site: Site) => rmSync(join(site.data, 'backup.json'))],
+    ['spoiled', (site: Site) => site.write({ 'backup.json': '{' })],
+  ])('is resumed although backup.json, with its note, is %s during the run', async (_, spoil) => {
+    const site = await Site.withWorker();
+    site.worker.onAction = (action) => action === 'pause' && spoil(site);
+    await site.run();
+    expect(site.worker.actions).toEqual(['pause', 'resume']);
+  });
+
   test('that someone resumes during the backup earns a warning', async () => {
     const site = await Site.withWorker();
     site.config.memory = { 'db.json': () => ((site.worker.paused = false), {}) };

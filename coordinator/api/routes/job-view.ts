@@ -20,6 +20,7 @@ export const jobView = z.object({
   error: z.string().nullable(),
   error_code: z.string().nullable(),
   warnings: z.array(z.string()),
+  left_out: z.array(z.string()).describe('What sources such as data-folder left out on purpose'),
   progress: z
     .object({
       source: z.string(),
@@ -70,6 +71,7 @@ export function viewOfJob(job: Job): z.infer<typeof jobView> {
     error: messages.length > 0 ? messages.join('\n') : null,
     error_code: failures[0]?.code ?? null,
     warnings: job.warnings ?? [],
+    left_out: job.left_out ?? [],
     progress: job.progress ?? null,
     files: job.restored?.files ?? total('files'),
     bytes_total: job.restored?.bytes ?? total('bytesTotal'),

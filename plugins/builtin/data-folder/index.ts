@@ -16,7 +16,7 @@ import { Target } from './target.js';
 
 /** On top of the wait for the worker: time to probe the target, and for the requests themselves. */
 const PAUSE_MARGIN_SECONDS = 120;
-const MAX_LOGGED = 20;
+const MAX_LISTED = 50;
 
 /** An application's data folder: first into a tarball, and from there into the repository once the pause has ended. */
 export default function dataFolder(): Plugin<DataFolderConfig, 'queue'> {
@@ -31,6 +31,8 @@ export default function dataFolder(): Plugin<DataFolderConfig, 'queue'> {
     pauses: ({ queue }) => queue !== undefined,
     // A worker that has moved, or has a new token file, can be resumed only with the new settings.
     resumesWithNewConfig: true,
+    // A worker that went down while it was paused must not stop the backups.
+    backsUpWhileStillPaused: true,
 
     async pause({ config, signal, journal, progress, warn }) {
       // A target that is missing should not cost the worker a pause.
@@ -56,12 +58,12 @@ export default function dataFolder(): Plugin<DataFolderConfig, 'queue'> {
       });
       if (isQuiet) await new Queue(config.queue!, signal).warnUnlessStillQuiet(warn);
 
-      const leftOut = archive.leftOut.slice(0, MAX_LOGGED).map(({ path, reason }) => `${path} (${reason})`);
-      log.info(`Saved ${archive.path}. Left out: ${[archive.leftOutCount, ...leftOut].join(', ')}.`);
+      log.info(`Saved ${archive.path}.`);
       return {
         folders: [{ path: config.data, entries: entriesOf(archive.path) }],
         allowEmpty: config.allow_empty,
         afterResume: true,
+        leftOut: leftOutOf(archive),
       };
     },
 
@@ -75,6 +77,11 @@ export default function dataFolder(): Plugin<DataFolderConfig, 'queue'> {
       if (archive) await new Target(config).dropOld(archive, config.retention, warn);
     },
   });
+}
+
+function leftOutOf({ leftOut, leftOutCount }: Archive): string[] {
+  const lines = leftOut.slice(0, MAX_LISTED).map(({ path, reason }) => `${path} (${reason})`);
+  return leftOutCount > lines.length ? [...lines, `and ${leftOutCount - lines.length} more`] : lines;
 }
 
 async function* entriesOf(tarball: string): AsyncGenerator<StreamedEntry> {

@@ -2,6 +2,8 @@
 export const STATE_FILE = 'backup.json';
 /** In the data folder, while a backup or restore runs. */
 export const LOCK_FILE = '.backup.lock';
+/** In the data folder, while `backup.json` is changed. */
+export const STATE_LOCK_FILE = '.backup-state.lock';
 export const STAGING_PREFIX = '.bkp-restore-';
 export const PREVIOUS_SUFFIX = '.before-restore';
 

@@ -15,7 +15,7 @@ interface WorkerState {
 
 export interface PauseHooks {
   /** Must record durably that the pause is ours. It is called before the pause is asked for. */
-  notePause(): void;
+  notePause(): void | Promise<void>;
   onWaiting(): void;
   warn(message: string): void;
 }
@@ -33,7 +33,7 @@ export class Queue {
   async quiet(hooks: PauseHooks): Promise<boolean> {
     try {
       if (!(await this.state()).paused) {
-        hooks.notePause();
+        await hooks.notePause();
         await this.call(this.config.pause_path, this.config.pause_body);
       }
       await this.waitUntilIdle(hooks);

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { stateSchema } from '../service/state.js';
 
 /** The parser's own message quotes the text, which may hold a secret. */
@@ -17,7 +18,11 @@ export async function patched(bytes: Buffer, fields: Record<string, unknown>): P
   const { applyEdits, modify } = await import('jsonc-parser');
   let text = bytes.toString();
   for (const [key, value] of Object.entries(fields)) text = applyEdits(text, modify(text, [key], value, {}));
-  return Buffer.from(text);
+  const edited = Buffer.from(text);
+  // The edit goes to the first of two equal keys, and a reader takes the last.
+  if (!isDeepStrictEqual(parseJson(edited), { ...parsed, ...fields }))
+    throw new Error('it has a field twice, so it cannot be patched');
+  return edited;
 }
 
 /** Our state without the notes of this run, or a restored application would resume its queue by itself. */

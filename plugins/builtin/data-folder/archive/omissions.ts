@@ -1,7 +1,7 @@
 import type { Stats } from 'node:fs';
 import { statSync } from 'node:fs';
 import { bytePath, Patterns, type BytePath } from '../../../sdk/index.js';
-import { isLeftByRestore, LOCK_FILE, manifestName, STATE_FILE } from '../names.js';
+import { isLeftByRestore, LOCK_FILE, manifestName, STATE_LOCK_FILE } from '../names.js';
 import type { Packed, PackOrder } from './order.js';
 
 const MAX_LISTED = 200;
@@ -17,10 +17,9 @@ export class Omissions {
     this.target = statSync(order.target);
   }
 
-  /** Our own files, which nobody misses: an earlier manifest, the lock, and a state file being written. */
+  /** Our own files, which nobody misses: an earlier manifest, and the locks. */
   isOurs(path: BytePath): boolean {
-    const isPartialState = path.startsWith(STATE_FILE) && /^\.\d+$/.test(path.slice(STATE_FILE.length));
-    return path === LOCK_FILE || path === manifestName(this.order.prefix) || isPartialState;
+    return [LOCK_FILE, STATE_LOCK_FILE, manifestName(this.order.prefix)].includes(path);
   }
 
   reasonByName(path: BytePath): string | undefined {

@@ -59,7 +59,7 @@ export function routesOf<Request extends IncomingMessage>(
       await requireAdmin(request);
       const command = await readCommand(request, { mustBeTyped: 'isAdmin' in access });
       if (command.command === 'run') await service.begin('manual');
-      else service.changeSettings(command.settings);
+      else await service.changeSettings(command.settings);
       sendJson(response, command.command === 'run' ? 202 : 200, await service.status());
     },
     async 'GET /api/admin/health'(request, response) {

@@ -7,7 +7,7 @@ import { request } from '../request.js';
 import { Target } from '../target.js';
 import type { Settings, StandaloneConfig } from './config.js';
 import { lockData } from './lock.js';
-import { blankResult, StateStore, type BackupResult } from './state.js';
+import { blankResult, StateStore, type BackupResult, type State } from './state.js';
 
 const PING_TIMEOUT = 10 * SECOND;
 
@@ -43,9 +43,9 @@ export class Runs {
     this.store = new StateStore(config.data);
   }
 
-  settings(): Settings {
+  settings(state: State = this.store.read()): Settings {
     const { time, retention } = this.config;
-    return this.store.read().settings ?? { enabled: true, time, retention };
+    return state.settings ?? { enabled: true, time, retention };
   }
 
   /** Resolves once the run has begun, and throws if it cannot. A run that fails is a result, not an error. */
@@ -69,7 +69,7 @@ export class Runs {
     const release = await lockData(this.config.data);
     try {
       const warnings: string[] = [];
-      await this.undoPause((warning) => warnings.push(warning));
+      if (this.store.read().pause) await this.undoPause((warning) => warnings.push(warning));
       if (!(await this.logInterrupted(warnings)))
         warnings.forEach((warning) => this.surroundings.log.warn(warning));
     } finally {
@@ -125,12 +125,17 @@ export class Runs {
     const { time, trigger } = result;
     const warn = (message: string): void => void result.warnings.push(message);
     const queue = this.config.queue && new Queue(this.config.queue, signal);
+    // Kept here too, since the note may be gone or unreadable by the time that it is needed.
+    let isPauseOurs = this.store.read().pause !== undefined;
     try {
-      this.store.update({ running: { time, trigger } });
+      await this.store.update(() => ({ running: { time, trigger } }));
       this.advance({ phase: 'pausing' });
       await target.prepare(warn);
       const isQuiet = await queue?.quiet({
-        notePause: () => this.store.update({ pause: { time } }),
+        notePause: async () => {
+          await this.store.update(() => ({ pause: { time } }));
+          isPauseOurs = true;
+        },
         onWaiting: () => this.advance({ phase: 'waiting' }),
         warn,
       });
@@ -139,16 +144,15 @@ export class Runs {
       return done;
     } finally {
       this.advance({ phase: 'resuming' });
-      await this.undoPause(warn);
+      if (isPauseOurs) await this.undoPause(warn);
     }
   }
 
   private async undoPause(warn: (message: string) => void): Promise<void> {
     try {
-      if (!this.store.read().pause) return;
       if (!this.config.queue) throw errors.queue_not_configured();
       await new Queue(this.config.queue).resume();
-      this.store.update({ pause: undefined });
+      await this.store.update(() => ({ pause: undefined }));
     } catch (error) {
       warn(messageOf(error));
     }
@@ -168,7 +172,7 @@ export class Runs {
       result.warnings.push(`The ping was not delivered. ${messageOf(error)}`),
     );
     try {
-      this.store.record(result);
+      await this.store.record(result);
     } catch (error) {
       result.warnings.push(`The result was not recorded. ${messageOf(error)}`);
     }

@@ -4,7 +4,7 @@ import { errors } from '../errors.js';
 import { settingsSchema, type Settings, type StandaloneConfig } from './config.js';
 import { Runs, type Surroundings } from './runs.js';
 import { isImplausible, isWorthMakingUp, nextRunAfter } from './schedule.js';
-import type { BackupResult } from './state.js';
+import type { BackupResult, State } from './state.js';
 import { statusOf, type BackupStatus } from './status.js';
 
 /** Looking at the clock, in place of one long timer, survives sleep and a clock that is set. */
@@ -32,7 +32,7 @@ export class BackupService {
     const { next_run_at: due } = this.runs.store.read();
     await this.recover();
     if (due !== undefined && isWorthMakingUp(new Date(due), this.now())) await this.tick('catch-up');
-    else this.planNext();
+    else await this.planNext();
     this.timer ??= setInterval(() => void (this.work.size === 0 && this.tick()), TICK).unref();
   }
 
@@ -60,12 +60,12 @@ export class BackupService {
     try {
       const now = this.now();
       if (Math.abs(now.getTime() - this.lastRecovery) >= RECOVERY_INTERVAL) await this.recover();
-      if (!this.isScheduled() || this.stopping.signal.aborted) return;
+      if (!this.isScheduled(this.runs.settings()) || this.stopping.signal.aborted) return;
       const { next_run_at: due } = this.runs.store.read();
-      if (due === undefined || isImplausible(new Date(due), now)) return this.planNext();
+      if (due === undefined || isImplausible(new Date(due), now)) return await this.planNext();
       if (new Date(due) > now) return;
       await this.begin(trigger);
-      this.planNext();
+      await this.planNext();
     } catch (error) {
       // A run that is due while another is under way stays due.
       if (hasCode(error, 'backup_running') || messageOf(error) === this.lastComplaint) return;
@@ -78,13 +78,15 @@ export class BackupService {
   }
 
   /** Settings that are not given stay as they are. */
-  changeSettings(changes: Partial<Settings>): void {
-    const before = this.runs.settings();
-    const parsed = settingsSchema.safeParse({ ...before, ...changes });
-    if (!parsed.success) throw errors.settings_invalid(describeIssues(parsed.error));
-    const settings = parsed.data;
-    this.runs.store.update({ settings });
-    if (settings.enabled !== before.enabled || settings.time !== before.time) this.planNext();
+  changeSettings(changes: Partial<Settings>): Promise<void> {
+    return this.runs.store.update((state) => {
+      const before = this.runs.settings(state);
+      const parsed = settingsSchema.safeParse({ ...before, ...changes });
+      if (!parsed.success) throw errors.settings_invalid(describeIssues(parsed.error));
+      const settings = parsed.data;
+      const movesNextRun = settings.enabled !== before.enabled || settings.time !== before.time;
+      return { settings, ...(movesNextRun && this.planOf({ ...state, settings })) };
+    });
   }
 
   private async recover(): Promise<void> {
@@ -96,18 +98,27 @@ export class BackupService {
     await recovered;
   }
 
-  private planNext(): void {
+  private async planNext(): Promise<void> {
     const { store } = this.runs;
-    const state = store.read();
-    const now = this.now();
-    const isScheduled = this.isScheduled();
-    const next_run_at = isScheduled ? nextRunAfter(now, this.runs.settings().time).toISOString() : undefined;
-    const scheduled_since = isScheduled ? (state.scheduled_since ?? now.toISOString()) : undefined;
-    if (next_run_at !== state.next_run_at) store.update({ next_run_at, scheduled_since });
+    const known = store.read();
+    if (this.planOf(known).next_run_at === known.next_run_at) return;
+    const saved = store.update((state) => this.planOf(state));
+    this.track(saved);
+    await saved;
   }
 
-  private isScheduled(): boolean {
-    return this.config.target !== undefined && this.runs.settings().enabled;
+  private planOf(state: State): Pick<State, 'next_run_at' | 'scheduled_since'> {
+    const settings = this.runs.settings(state);
+    if (!this.isScheduled(settings)) return { next_run_at: undefined, scheduled_since: undefined };
+    const now = this.now();
+    return {
+      next_run_at: nextRunAfter(now, settings.time).toISOString(),
+      scheduled_since: state.scheduled_since ?? now.toISOString(),
+    };
+  }
+
+  private isScheduled({ enabled }: Settings): boolean {
+    return this.config.target !== undefined && enabled;
   }
 
   private track(work: Promise<unknown>): void {

@@ -5,6 +5,7 @@ import { leftOut, trigger } from '../archive/manifest.js';
 import { errors } from '../errors.js';
 import { STATE_FILE } from '../names.js';
 import { settingsSchema } from './config.js';
+import { lockState } from './lock.js';
 
 const RESULTS_KEPT = 10;
 const time = z.iso.datetime();
@@ -77,14 +78,24 @@ export class StateStore {
     return this.file.read() ?? { version: 1, results: [] };
   }
 
-  update(changes: Partial<State>): void {
-    this.file.write({ ...this.read(), ...changes });
-    if (process.getuid?.() === 0) this.handToOwner();
+  /** `change` sees the state as it is, and no other process writes until it is saved. */
+  async update(change: (state: State) => Partial<State>): Promise<void> {
+    const release = await lockState(this.data);
+    try {
+      const state = this.read();
+      this.file.write({ ...state, ...change(state) });
+      if (process.getuid?.() === 0) this.handToOwner();
+    } finally {
+      release();
+    }
   }
 
-  record(result: BackupResult): void {
-    const results = [result, ...this.read().results].slice(0, RESULTS_KEPT);
-    this.update({ results, running: undefined, ...(result.ok && { last_success_at: result.time }) });
+  record(result: BackupResult): Promise<void> {
+    return this.update(({ results }) => ({
+      results: [result, ...results].slice(0, RESULTS_KEPT),
+      running: undefined,
+      ...(result.ok && { last_success_at: result.time }),
+    }));
   }
 
   /** The file is private, and one run by root must not lock the application out of it. */

@@ -32,7 +32,7 @@ export async function statusOf(config: StandaloneConfig, runs: Runs, now: Date):
   // Taken before the listing, so that a run which is said to be over has its archive counted.
   const state = runs.store.read();
   const running = runs.progress ?? null;
-  const settings = runs.settings();
+  const settings = runs.settings(state);
   const { target = null } = config;
   const listing = await listTarget(config);
   const last = state.results[0] ?? null;
