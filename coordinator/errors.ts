@@ -88,6 +88,10 @@ const byKind = {
       quota_reached: (bytes: number) =>
         `This customer has reached its storage quota of ${bytes} bytes. Earlier snapshots are whole. ` +
         'Raise its storage_quota_bytes, or take a storage sample if space has been freed.',
+      // Without the figure, since a customer reads this.
+      platform_quota_reached: () =>
+        'The platform has reached its storage quota. Earlier snapshots are whole. Its operator can raise ' +
+        'the setting storage_quota_bytes, or take a storage sample if space has been freed.',
       reserve_reached: () =>
         'The storage is nearly full, and the rest is kept in reserve. Earlier snapshots are whole; add space and run again.',
       versions_not_kept: () =>

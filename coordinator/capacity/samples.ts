@@ -1,6 +1,7 @@
 import type { Scope } from '../access/principal.js';
 import type { Context } from '../context.js';
 import { newId } from '../database/ids.js';
+import { readSingleton } from '../database/singletons.js';
 import type { Census } from './census.js';
 import type { Count } from './listing.js';
 
@@ -11,7 +12,7 @@ export interface Sample extends Count {
   tenant_id: string | null;
   /** When the walk began. */
   sampled_at: Date;
-  /** The customer's own `signed_bytes` at that time. */
+  /** The customer's `signed_bytes`, or the platform's, at that time. */
   signed_bytes?: number;
 }
 
@@ -23,7 +24,9 @@ export async function signedSoFar(
   const tenants = db.tenants.find(tenant_id === undefined ? {} : { _id: tenant_id }, {
     projection: { signed_bytes: 1 },
   });
-  return new Map((await tenants.toArray()).map(({ _id, signed_bytes }) => [_id, signed_bytes]));
+  const signed = new Map<string | null, number>([[null, (await readSingleton(db, 'signed_bytes')) ?? 0]]);
+  for await (const { _id, signed_bytes } of tenants) signed.set(_id, signed_bytes);
+  return signed;
 }
 
 /** Records a finished count of `scope`. The consolidated figure goes last, so whoever sees it sees the rest. */

@@ -18,6 +18,8 @@ import type { SnapshotRecord } from '../repositories/snapshots.js';
 export interface Singletons {
   schema_version: number;
   master_key_fingerprint: string;
+  /** Of all packs that were ever signed. Each consolidated sample notes where this stood. */
+  signed_bytes: number;
   /** While it is there, nothing is condemned or deleted in any repository. */
   deletion_hold: { since: Date; reason: string };
   authority: { certificate: string; encrypted_key: string };

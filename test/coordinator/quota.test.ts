@@ -1,8 +1,9 @@
 import { randomBytes } from 'node:crypto';
 import { status } from '@grpc/grpc-js';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import type { Lease } from '../../shared/generated/bkp/v1/job.js';
 import { idOf, keyOf } from '../../shared/repository/layout.js';
+import { sample } from '../harness/capacity.js';
 import { CoordinatorApi } from '../harness/coordinator-api.js';
 import type { ScriptedAgent } from '../harness/coordinator-client.js';
 import { useRig } from '../harness/coordinator-rig.js';
@@ -27,11 +28,34 @@ test("signing stops at a customer's quota, between samples and under racing devi
   await upload(await rig.startBackup(), 10_000);
 
   // What a sample has counted is not counted again.
-  while ((await rig.api.request('POST', '/api/storage/sample')).status !== 200);
+  await sample(rig.api);
   await upload(runs[0]!, 500);
   await expect(upload(runs[0]!, 1)).rejects.toMatchObject(refusal('quota'));
   await rig.api.call('PATCH', `/api/tenants/${tenant}`, { storage_quota_bytes: null });
   await upload(runs[0]!, 10_000);
+});
+
+test("signing stops at the platform's quota, for all customers together, at no cost to their own quotas", async () => {
+  const { id: tenant } = await rig.api.post('/api/tenants', { name: 'Capped', storage_quota_bytes: 6000 });
+  const runs = [await rig.startBackup({ tenant }), await rig.startBackup()];
+  for (const run of runs) await upload(run, 1);
+  await sample(rig.api);
+  const { bytes } = await rig.api.get<{ bytes: number }>('/api/storage/usage');
+  const setQuota = (storage_quota_bytes: number | null) =>
+    rig.api.call('PATCH', '/api/settings', { storage_quota_bytes });
+  onTestFinished(async () => void (await setQuota(null)));
+  await setQuota(bytes + 2500);
+
+  const racing = await Promise.allSettled(runs.flatMap((run) => [1, 2].map(() => upload(run, 1000))));
+  expect(racing.filter((each) => each.status === 'fulfilled')).toHaveLength(2);
+  for (let count = 0; count < 10; count++) {
+    await expect(upload(runs[0]!, 1000)).rejects.toMatchObject(refusal('platform has reached'));
+  }
+  await sample(rig.api);
+  await upload(runs[1]!, 500);
+  await expect(upload(runs[1]!, 1)).rejects.toMatchObject(refusal('platform has reached'));
+  await setQuota(null);
+  await upload(runs[1]!, 1000);
 });
 
 test("a customer's own admin cannot change its quota", async () => {

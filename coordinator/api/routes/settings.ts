@@ -18,7 +18,11 @@ const settingsFields = z.strictObject({
     .int()
     .min(0)
     .describe('For how many days ahead all that kept snapshots need stays locked'),
-  storage_quota_bytes: z.int().positive().nullable().describe('How much of the storage may be used'),
+  storage_quota_bytes: z
+    .int()
+    .positive()
+    .nullable()
+    .describe('All backups fail once the storage holds this much. Null: no limit'),
   max_concurrent_runs: concurrencyField.describe('How many backups may run at once. Restores do not count'),
 });
 
