@@ -1,6 +1,7 @@
-import { readdirSync, readFileSync, renameSync, statSync } from 'node:fs';
-import { join } from 'node:path';
+import { mkdirSync, readdirSync, readFileSync, renameSync, statSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
+import { MAX_LOG_BYTES } from '../../coordinator/database/mongod/log.js';
 import { CoordinatorApi } from '../harness/coordinator-api.js';
 import { startCoordinator, TestCoordinator } from '../harness/coordinator.js';
 import { killMongodOf, mongodOf } from '../harness/mongo.js';
@@ -60,6 +61,19 @@ test('a state folder has one coordinator, and can move to a path too long for a 
   await coordinator.start();
   expect(await coordinator.api.get('/api/tenants')).toMatchObject({ items: [tenant] });
   await coordinator.stop();
+});
+
+test("mongod's log is rotated once it is large, and mongod goes on writing to it", async () => {
+  const coordinator = await unstarted({});
+  const log = join(coordinator.stateDir, 'mongo/mongod.log');
+  mkdirSync(dirname(log));
+  writeFileSync(log, Buffer.alloc(MAX_LOG_BYTES, '\n'));
+  await coordinator.start();
+  await until(() => statSync(log).size < MAX_LOG_BYTES);
+  await coordinator.stop();
+  expect(statSync(`${log}.1`).size).toBeGreaterThan(MAX_LOG_BYTES);
+  expect(statSync(log).size).toBeLessThan(MAX_LOG_BYTES);
+  expect(readFileSync(log, 'utf8')).toContain('Shutting down');
 });
 
 test('Ctrl-C while mongod is still starting leaves no mongod', async () => {

@@ -6,9 +6,11 @@ import { MINUTE } from '../../../shared/clock.js';
 import { hasCode, messageOf } from '../../../shared/coded-error.js';
 import type { Logger } from '../../../shared/log.js';
 import { errors } from '../../errors.js';
+import { repeat } from '../../repeat.js';
 import type { Settings } from '../../settings.js';
 import type { Teardown } from '../../teardown.js';
 import { locateMongod } from './locate.js';
+import { rotateIfLarge } from './log.js';
 import { STOP_PATIENCE, stopOrphan } from './orphan.js';
 import { answers, lockBySocket, shortPathTo } from './sockets.js';
 import { Supervisor } from './supervisor.js';
@@ -52,6 +54,7 @@ export async function startPrivateMongod(
     throw errors.mongod_failed(messageOf(signal.reason ?? error), join(folder, LOG));
   }
   supervisor.keepAlive();
+  teardown.add(repeat("Rotating mongod's log", MINUTE, log, () => rotateIfLarge(join(folder, LOG))));
   return url;
 }
 
