@@ -2,6 +2,7 @@
 import { existsSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { formatBytes } from '../agent/cli/format.js';
+import { SECOND } from '../shared/clock.js';
 import { messageOf } from '../shared/coded-error.js';
 import type { AdminApi } from './start/api.js';
 import { startErrors } from './start/errors.js';
@@ -65,6 +66,9 @@ function pathToBackUp(): string {
 const programs = new Programs(STATE);
 const interrupted = new Promise((done) => {
   for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, done);
+  // An npm that is killed passes no signal on.
+  const parent = process.ppid;
+  if (process.env.npm_lifecycle_event) setInterval(() => process.ppid !== parent && done(null), SECOND);
 });
 try {
   await Promise.race([

@@ -12,6 +12,7 @@ const SERVICES = {
   coordinator: [join(CHECKOUT, 'dist/coordinator/main.js'), 'serve'],
   agent: [BKP, 'agent'],
 };
+const LIFELINE = new URL('./lifeline.js', import.meta.url).href;
 const LAST_LINES = 10;
 
 export const shellQuoted = (word: string): string => `'${word.replaceAll("'", `'\\''`)}'`;
@@ -79,7 +80,10 @@ export class Programs {
 
   private launch(args: string[], stdio: ('ignore' | 'pipe' | number)[]): ChildProcess {
     if (this.stopping) throw new Error('Interrupted.');
-    const child = spawn(process.execPath, args, { env: this.env, stdio });
+    const child = spawn(process.execPath, ['--import', LIFELINE, ...args], {
+      env: this.env,
+      stdio: [...stdio, 'ipc'],
+    });
     this.children.push(child);
     return child;
   }

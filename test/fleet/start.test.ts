@@ -10,11 +10,9 @@ import { PROJECT, tool } from '../harness/programs.js';
 /** What `npm start` runs once it has built. Building again would disturb the other tests. */
 const START = join(PROJECT, 'dist/scripts/start.js');
 
-test('npm start proves a restore, leaves no process on Ctrl-C, and carries on when run again', async () => {
-  // The state lies inside what is backed up, as it does for "npm start -- ." in a checkout.
-  const home = folderWith({ 'letters/a.txt': 'alpha', large: 1_000_000 });
+async function settingsIn(home: string) {
   const port = await freePorts(3);
-  const env = {
+  return {
     PATH: process.env.PATH,
     BKP_STATE_DIR: join(home, 'state [1]'),
     BKP_AGENT_DIR: join(home, 'agent'),
@@ -22,15 +20,26 @@ test('npm start proves a restore, leaves no process on Ctrl-C, and carries on wh
     BKP_GRPC_PORT: String(port + 1),
     BKP_MONGOD: tool('mongod'),
   };
+}
+
+async function started(program: string, args: string[], env: NodeJS.ProcessEnv) {
+  // In a process group of its own, as in a terminal.
+  const child = spawn(program, args, { env, detached: true });
+  const exited = once(child, 'exit');
+  onTestFinished(async () => void (child.kill() && (await exited)));
+  let output = '';
+  for (const stream of [child.stdout, child.stderr]) stream.on('data', (text) => (output += text));
+  await until(() => output.includes('Ctrl-C') || child.exitCode !== null);
+  return { child, exited, output };
+}
+
+test('npm start proves a restore, leaves no process on Ctrl-C, and carries on when run again', async () => {
+  // The state lies inside what is backed up, as it does for "npm start -- ." in a checkout.
+  const home = folderWith({ 'letters/a.txt': 'alpha', large: 1_000_000 });
+  const env = await settingsIn(home);
 
   async function startThenInterrupt(whileUp: (output: string) => Promise<void>) {
-    // In a process group of its own, as in a terminal.
-    const child = spawn(process.execPath, [START, home], { env, detached: true });
-    const exited = once(child, 'exit');
-    onTestFinished(async () => void (child.kill() && (await exited)));
-    let output = '';
-    for (const stream of [child.stdout, child.stderr]) stream.on('data', (text) => (output += text));
-    await until(() => output.includes('Ctrl-C') || child.exitCode !== null);
+    const { child, exited, output } = await started(process.execPath, [START, home], env);
     expect(output).toMatch(/Saved 2 files.*\nRestored it and compared .*: identical/);
     await whileUp(output);
 
@@ -51,4 +60,18 @@ test('npm start proves a restore, leaves no process on Ctrl-C, and carries on wh
     const listed = await runProgram('sh', ['-c', `${printed} --json`], { env });
     expect(JSON.parse(listed.stdout)).toHaveLength(2);
   });
+});
+
+test.for([
+  ['the script', 'exec "$@"'],
+  ['npm', '"$@"; exit'],
+])('kill -9 of %s leaves no process', async ([, asNpmWould]) => {
+  const home = folderWith({ 'a.txt': 'alpha' });
+  const env = { ...(await settingsIn(home)), npm_lifecycle_event: 'start' };
+  const { child } = await started('sh', ['-c', asNpmWould!, 'sh', process.execPath, START, home], env);
+  const processes = descendantsOf(child.pid!);
+  onTestFinished(() => processes.filter(isAlive).forEach((pid) => process.kill(pid, 'SIGKILL')));
+  expect(processes.length).toBeGreaterThanOrEqual(3);
+  child.kill('SIGKILL');
+  await until(() => !processes.some(isAlive));
 });
