@@ -46,6 +46,24 @@ export async function openAuditEntry(
   return entry;
 }
 
+/** Gives each customer an entry for its own part of an act that spanned several. Never fails, as below. */
+export async function shareAuditEntry(
+  { db, log }: Context,
+  entry: AuditEntry,
+  detailsByCustomer: Map<string, object>,
+): Promise<void> {
+  const shares = [...detailsByCustomer].map(([tenant_id, details]) => ({
+    ...entry,
+    _id: newId(),
+    tenant_id,
+    details_json: JSON.stringify(withoutSecrets(details)),
+  }));
+  if (shares.length === 0) return;
+  await db.audit.insertMany(shares).catch((error: unknown) => {
+    log.error({ err: error, entry: entry._id }, "An entry could not be added to its customers' audit logs");
+  });
+}
+
 /** Never fails: the act has happened, and its caller must hear how it went. */
 export async function closeAuditEntry(
   { db, log }: Context,

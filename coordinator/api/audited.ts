@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { closeAuditEntry, openAuditEntry } from '../access/audit.js';
-import type { Permission } from '../access/principal.js';
+import { closeAuditEntry, openAuditEntry, shareAuditEntry, type AuditEntry } from '../access/audit.js';
+import type { Permission, Principal } from '../access/principal.js';
 import type { Collections } from '../database/collections.js';
 import { ID_PATTERN } from '../database/ids.js';
 import type { Services } from '../services.js';
@@ -25,15 +25,13 @@ export async function handleAudited(
 ): Promise<unknown> {
   const { principal, scope, id, params, query, body } = request;
   const subject = route.path.split('/')[2] ?? '';
-  const target = ID_PATTERN.test(id) ? id : null;
+  const act = actOf(route, id, address);
+  const { target } = act;
   const tenant = route.reach === 'tenant' ? scope.tenant_id : undefined;
   const details = { params, query, body };
   const entry = await openAuditEntry(services, principal, {
-    address,
-    action: `${route.method} ${route.path}`,
-    summary: route.summary,
+    ...act,
     tenant_id: tenant ?? (await ownerOf(services.db, subject, target)),
-    target,
     details,
   });
 
@@ -49,6 +47,12 @@ export async function handleAudited(
       target: made?.id ?? target,
       details: { ...details, result: result instanceof Reply ? undefined : route.auditDetails?.(result) },
     });
+    if (tenant_id === null && route.byCustomer && !(result instanceof Reply)) {
+      const parts = [...route.byCustomer(result)].map(
+        ([customer, part]) => [customer, { result: route.auditDetails?.(part) }] as const,
+      );
+      await shareAuditEntry(services, { ...entry, status }, new Map(parts));
+    }
     return result;
   } catch (error) {
     const { status, error: failure } = describeFailure(error);
@@ -57,6 +61,28 @@ export async function handleAudited(
     await closeAuditEntry(services, entry._id, { status, tenant_id, error_code: failure.code });
     throw error;
   }
+}
+
+/** Records a request that its token's role or customer ruled out. Its body has not been read. */
+export async function auditRefusal(
+  services: Services,
+  route: Route,
+  { principal, id, address }: { principal: Principal; id: string; address: string },
+  refusal: unknown,
+): Promise<void> {
+  const { status, error } = describeFailure(refusal);
+  const tenant_id = principal.scope.tenant_id ?? null;
+  const act = { ...actOf(route, id, address), tenant_id, details: {} };
+  const entry = await openAuditEntry(services, principal, act);
+  await closeAuditEntry(services, entry._id, { status, error_code: error.code });
+}
+
+function actOf(
+  { method, path, summary }: Route,
+  id: string,
+  address: string,
+): Pick<AuditEntry, 'address' | 'action' | 'summary' | 'target'> {
+  return { address, action: `${method} ${path}`, summary, target: ID_PATTERN.test(id) ? id : null };
 }
 
 /** The customer that a record belongs to. A path's subject, as in `/api/devices`, names its collection. */

@@ -1,6 +1,7 @@
 import contentDisposition from 'content-disposition';
 import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
 import { z } from 'zod';
+import { FailedAttempts } from '../access/failed-attempts.js';
 import {
   requirePermission,
   requirePlatform,
@@ -10,8 +11,9 @@ import {
 } from '../access/principal.js';
 import { errors } from '../errors.js';
 import { getTenant } from '../fleet/tenants.js';
+import { MAX_FAILED_ATTEMPTS } from '../margins.js';
 import type { Services } from '../services.js';
-import { handleAudited, isAudited } from './audited.js';
+import { auditRefusal, handleAudited, isAudited } from './audited.js';
 import { MAX_BODY_BYTES } from './failures.js';
 import { Download, Reply, type Route, type Upload } from './route.js';
 
@@ -30,6 +32,7 @@ export function register(
 ): void {
   const { method, path, status = 200 } = route;
   const principals = new WeakMap<FastifyRequest, Principal>();
+  const refusals = new FailedAttempts(services.clock);
   const response = { ...route.otherResults, ...(!route.produces && { [status]: route.result }) };
   const takesJson = route.body && !route.consumes;
 
@@ -43,7 +46,19 @@ export function register(
       schema: { querystring: queryOf(route), response, ...(takesJson && { body: route.body }) },
       // Before the body is read, so that a stranger costs nothing and learns nothing.
       onRequest: async (request) => {
-        principals.set(request, await authorize(request, route, authenticate));
+        const { ip: address, params } = request;
+        const principal = await authenticate(bearerToken(request), address);
+        try {
+          requirePermission(principal, route.permission);
+          if (route.reach === 'platform') requirePlatform(principal);
+        } catch (refusal) {
+          // Within a limit, or a token that may change nothing could still fill the database.
+          if (isAudited(route) && refusals.add(principal.id) <= MAX_FAILED_ATTEMPTS) {
+            await auditRefusal(services, route, { principal, id: params.id ?? '', address }, refusal);
+          }
+          throw refusal;
+        }
+        principals.set(request, principal);
       },
       handler: async (request, reply) => {
         const { params, query } = request;
@@ -73,17 +88,10 @@ export function register(
   });
 }
 
-async function authorize(
-  request: FastifyRequest,
-  route: Route,
-  authenticate: Authenticator,
-): Promise<Principal> {
-  const token = /^Bearer +(\S+)$/i.exec(request.headers.authorization ?? '')?.[1];
+function bearerToken({ headers }: FastifyRequest): string {
+  const token = /^Bearer +(\S+)$/i.exec(headers.authorization ?? '')?.[1];
   if (token === undefined) throw errors.unauthorized();
-  const principal = await authenticate(token, request.ip);
-  requirePermission(principal, route.permission);
-  if (route.reach === 'platform') requirePlatform(principal);
-  return principal;
+  return token;
 }
 
 async function narrow(services: Services, principal: Principal, tenant?: string): Promise<Scope> {

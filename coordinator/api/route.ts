@@ -48,6 +48,8 @@ export interface Route<Query = unknown, Body = unknown, Result = unknown> {
   otherResults?: Partial<Record<Reply['status'], z.ZodType>>;
   /** What the audit log should keep of a result, where the request alone does not say what was done. */
   auditDetails?(result: NoInfer<Result>): object;
+  /** For a request that can span customers: each one's part of the result, for its own audit log. */
+  byCustomer?(result: NoInfer<Result>): Map<string, NoInfer<Result>>;
   handle(services: Services, request: RouteRequest<Query, Body>): Promise<NoInfer<Result> | Reply>;
 }
 
@@ -87,6 +89,14 @@ export const nameField = z
   .regex(/^[^\p{Cc}\p{Cs}]*$/u, 'must not contain control characters');
 
 export const timeField = z.iso.datetime();
+
+export const momentField = z
+  .union(
+    [z.iso.datetime({ offset: true }), z.iso.date()],
+    'must be an ISO 8601 date, or a time with its zone',
+  )
+  .refine((text) => /^(19[7-9]|2)/.test(text), 'must be in the years 1970 to 2999')
+  .describe('An ISO 8601 time with its zone, or a date, which means its start in UTC');
 
 export function isoOrNull(time: Date | null | undefined): string | null {
   return time?.toISOString() ?? null;

@@ -138,6 +138,42 @@ test('the audit log names what was made, and says why a change failed', async ()
   ]);
 });
 
+test('an attempt that a role rules out is audited, but a token cannot fill the log with them', async () => {
+  const device = await rig.addDevice();
+  const { id, api } = await mint({ role: 'viewer', tenant: rig.tenant });
+  const attempt = async () => (await api.request('POST', `/api/devices/${device}/recovery`)).status;
+  expect(await attempt()).toBe(403);
+  expect(await audit(`actor=${id}&tenant=${rig.tenant}`)).toMatchObject([
+    {
+      action: 'POST /api/devices/:id/recovery',
+      target: device,
+      status: 403,
+      error_code: 'permission_missing',
+    },
+  ]);
+  for (let count = 0; count < MAX_FAILED_ATTEMPTS; count++) expect(await attempt()).toBe(403);
+  expect(await audit(`actor=${id}`)).toHaveLength(MAX_FAILED_ATTEMPTS);
+});
+
+test("what spans customers is in each one's audit log, with its own devices only", async () => {
+  const tenants = [await rig.addTenant(), await rig.addTenant()];
+  const { id, api } = await mint({});
+  const rows = tenants.map((customer) => ({ customer, name: 'imported' }));
+  const { created } = await api.post<{ created: { id: string }[] }>('/api/devices/import', rows);
+  const devices = created.map((device) => device.id);
+  await api.post('/api/enrollments', { devices });
+
+  for (const [position, tenant] of tenants.entries()) {
+    const entries = await audit(`actor=${id}`, (await mint({ tenant })).api);
+    const own = { count: 1, devices: [devices[position]] };
+    expect(entries).toMatchObject([
+      { action: 'POST /api/enrollments', status: 201, details: { result: own } },
+      { action: 'POST /api/devices/import', status: 200, details: { result: { created: own } } },
+    ]);
+    expect(JSON.stringify(entries)).not.toContain(devices[1 - position]);
+  }
+});
+
 test('what the audit log cannot record does not happen', async () => {
   const collection = Object.getPrototypeOf(rig.context.db.audit) as typeof rig.context.db.audit;
   const { insertOne } = collection;

@@ -6,9 +6,8 @@ import { getDevice } from '../../fleet/devices.js';
 import { recordEndedRuns } from '../../fleet/last-run.js';
 import { resettle } from '../../fleet/settle.js';
 import type { Acknowledgement } from '../../fleet/state.js';
-import { route } from '../route.js';
+import { momentField, route } from '../route.js';
 import { describeDevice, deviceView, type DeviceView } from './device-view.js';
-import { momentField } from './schedules.js';
 
 async function setAcknowledgement(
   context: Context,

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import type { AuditEntry } from '../../access/audit.js';
 import { ROLES } from '../../access/principal.js';
 import { findPage, mapPage } from '../../database/paging.js';
-import { pageOf, pageQuery, route, timeField } from '../route.js';
+import { momentField, pageOf, pageQuery, route, timeField } from '../route.js';
 
 const entryView = z.object({
   id: z.string(),
@@ -25,8 +25,6 @@ function viewOf({ _id, time, tenant_id, details_json, ...rest }: AuditEntry): Au
   return { ...rest, id: _id, time: time.toISOString(), tenant: tenant_id, details };
 }
 
-const moment = z.union([z.iso.datetime({ offset: true }), z.iso.date()], 'must be an ISO 8601 date or time');
-
 export const auditRoutes = [
   route({
     method: 'GET',
@@ -38,8 +36,8 @@ export const auditRoutes = [
       actor: z.string().optional().describe("A token's id"),
       action: z.string().optional().describe('Such as "POST /api/devices/:id/restore"'),
       target: z.string().optional().describe('The id of what was acted on'),
-      since: moment.optional(),
-      before: moment.optional(),
+      since: momentField.optional(),
+      before: momentField.optional(),
     }),
     result: pageOf(entryView),
     async handle({ db }, { scope, query: { actor, action, target, since, before, ...page } }) {

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { encodeEnrollmentToken } from '../../../shared/enrollment-token.js';
+import { groupBy } from '../../../shared/group-by.js';
 import { openEnrollments } from '../../access/enrollment.js';
 import { batchesOf } from '../../database/batches.js';
 import { errors } from '../../errors.js';
@@ -64,6 +65,14 @@ export const enrollmentRoutes = [
     maxBodyBytes: 4 * 1024 * 1024,
     status: 201,
     result: z.object({ enrollments: z.array(enrollmentView) }),
+    auditDetails: ({ enrollments }) => ({
+      count: enrollments.length,
+      devices: enrollments.map(({ device_id }) => device_id),
+    }),
+    byCustomer(result) {
+      const groups = groupBy(result.enrollments, ({ tenant }) => tenant);
+      return new Map([...groups].map(([tenant, enrollments]) => [tenant, { enrollments }]));
+    },
     async handle(services, { scope, body }) {
       const ids = [...new Set(body.devices)];
       const found = await services.db.devices

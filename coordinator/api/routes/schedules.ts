@@ -8,17 +8,9 @@ import { normalizeSchedule } from '../../scheduling/expression.js';
 import { weeklyLoad } from '../../scheduling/load.js';
 import { nextOccurrences, runsPerMonth } from '../../scheduling/occurrences.js';
 import { readInZones } from '../../scheduling/preview.js';
-import { route, timeField } from '../route.js';
+import { momentField, route, timeField } from '../route.js';
 
 const OCCURRENCES_SHOWN = 3;
-
-export const momentField = z
-  .union(
-    [z.iso.datetime({ offset: true }), z.iso.date()],
-    'must be an ISO 8601 date, or a time with its zone',
-  )
-  .refine((text) => /^(19[7-9]|2)/.test(text), 'must be in the years 1970 to 2999')
-  .describe('An ISO 8601 time with its zone, or a date, which means its start in UTC');
 
 const zoneReading = z.object({
   label: z.string().describe('UTC, Platform, Customer or You'),

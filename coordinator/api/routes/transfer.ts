@@ -1,6 +1,7 @@
 import { Readable } from 'node:stream';
 import { normalizeEncoding } from '@exodus/bytes/encoding.js';
 import { z } from 'zod';
+import { groupBy } from '../../../shared/group-by.js';
 import { requirePermission, requirePlatform } from '../../access/principal.js';
 import { errors } from '../../errors.js';
 import { CustomerDirectory } from '../../transfer/customers.js';
@@ -28,6 +29,21 @@ const importView = z.object({
 });
 
 export type ImportView = z.infer<typeof importView>;
+
+/** A refused row may name no customer, so errors are in nobody's part. */
+function splitByCustomer(result: ImportView): Map<string, ImportView> {
+  const created = groupBy(result.created, ({ tenant }) => tenant);
+  const updated = groupBy(result.updated, ({ tenant }) => tenant);
+  const enrollments = groupBy(result.enrollments ?? [], ({ tenant }) => tenant);
+  const partOf = (tenant: string): ImportView => ({
+    created: created.get(tenant) ?? [],
+    updated: updated.get(tenant) ?? [],
+    enrollments: enrollments.get(tenant) ?? [],
+    errors: [],
+    ignored_columns: [],
+  });
+  return new Map([...created.keys(), ...updated.keys()].map((tenant) => [tenant, partOf(tenant)]));
+}
 
 export const transferRoutes = [
   route({
@@ -57,6 +73,7 @@ export const transferRoutes = [
       errors: errors.length,
       enrollments: enrollments.length,
     }),
+    byCustomer: splitByCustomer,
     async handle(services, { principal, scope, query, body }) {
       const { enroll = false, create_customers = false } = query;
       if (create_customers) {
