@@ -1,4 +1,5 @@
 import { DAY, HOUR } from '../../shared/clock.js';
+import { counted } from '../counted.js';
 import { sumOf } from './sum.js';
 
 export const SAMPLE_WINDOW = 30 * DAY;
@@ -78,8 +79,8 @@ export function transferredTrend(devices: Transfers[]): Trend | undefined {
     basis: 'transferred',
     bytes_per_day: Math.round(storedPerDay),
     explanation:
-      `Estimated from the last 7 days' transfers of ${usable.length} ` +
-      `${usable.length === 1 ? 'device' : 'devices'}, until two samples lie 6 hours apart.`,
+      `Estimated from the last 7 days' transfers of ${counted(usable.length, 'device')}, ` +
+      'until two samples lie 6 hours apart.',
   };
 }
 

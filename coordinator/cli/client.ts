@@ -30,6 +30,7 @@ export class ApiClient {
       },
     );
     if (response.ok) return response;
+    if (response.status === 401) throw cliErrors.unauthorized(this.url);
     const { error } = await this.read<{ error?: { code?: string; message: string } }>(response);
     throw error?.code
       ? new BkpError(error.code, error.message)

@@ -8,6 +8,8 @@ export const cliErrors = catalogue(
       `${url} answered ${status}, and not as a coordinator does.`,
     url_invalid: () => 'BKP_URL must start with http:// or https://, and hold no password.',
     token_missing: (why: string) => `${why}. Set BKP_TOKEN or BKP_TOKEN_FILE.`,
+    unauthorized: (url: string) =>
+      `${url} refused the token: it is wrong, expired or revoked. Set BKP_TOKEN or BKP_TOKEN_FILE.`,
     token_invalid: () => 'The token must be printable ASCII without spaces.',
     name_unknown: (thing: string, name: string) =>
       `There is no ${thing} with the name or id ${JSON.stringify(name)}.`,

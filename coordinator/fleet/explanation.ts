@@ -1,5 +1,6 @@
 import { DateTime } from 'luxon';
 import { DAY, HOUR, MINUTE } from '../../shared/clock.js';
+import { counted } from '../counted.js';
 import type { Device } from './devices.js';
 import type { Staleness } from './staleness.js';
 import type { State } from './state.js';
@@ -52,10 +53,6 @@ function spanInWords(milliseconds: number): string {
   if (milliseconds >= 2 * DAY) return counted(Math.floor(milliseconds / DAY), 'day');
   if (milliseconds >= 2 * HOUR) return counted(Math.floor(milliseconds / HOUR), 'hour');
   return counted(Math.round(milliseconds / MINUTE), 'minute');
-}
-
-function counted(count: number, unit: string): string {
-  return `${count} ${unit}${count === 1 ? '' : 's'}`;
 }
 
 /** With the year only if it is another, and the time of day only if it is near. */

@@ -1,5 +1,6 @@
 import type { AnyBulkWriteOperation } from 'mongodb';
 import { BkpError } from '../../shared/coded-error.js';
+import { groupBy } from '../../shared/group-by.js';
 import type { Principal } from '../access/principal.js';
 import type { Context } from '../context.js';
 import { batchesOf } from '../database/batches.js';
@@ -65,7 +66,8 @@ export async function saveDevicesByName(
   return outcomes;
 }
 
-const keyOf = (tenantId: string, name: string): string => `${tenantId}/${name}`;
+/** What makes two rows the same device. */
+export const keyOf = (tenantId: string, name: string): string => `${tenantId}/${name}`;
 
 async function saveBatch(
   context: KeyedContext,
@@ -122,12 +124,10 @@ async function saveBatch(
 }
 
 export function findByName({ db }: Context, rows: DeviceRow[]): Promise<Device[]> {
-  const names = new Map<string, string[]>();
-  for (const { tenant_id, fields } of rows) {
-    const ofTenant = names.get(tenant_id) ?? [];
-    ofTenant.push(fields.name);
-    names.set(tenant_id, ofTenant);
-  }
-  const wanted = [...names].map(([tenant_id, some]) => ({ tenant_id, name: { $in: some }, deleted: false }));
+  const wanted = [...groupBy(rows, (row) => row.tenant_id)].map(([tenant_id, some]) => ({
+    tenant_id,
+    name: { $in: some.map(({ fields }) => fields.name) },
+    deleted: false,
+  }));
   return db.devices.find({ $or: wanted }).toArray();
 }

@@ -1,4 +1,5 @@
 import pLimit from 'p-limit';
+import { groupBy } from '../../shared/group-by.js';
 import type { Context } from '../context.js';
 import type { Admission } from '../jobs/admission.js';
 import { needsSlot, nextToStart, openJobsOf, type OpenJob } from '../jobs/queue.js';
@@ -63,8 +64,7 @@ export class Switchboard {
     ]);
 
     const revoked = new Set(revokedIds);
-    const jobsOf = new Map<string, OpenJob[]>();
-    for (const job of open) jobsOf.set(job.device_id, [...(jobsOf.get(job.device_id) ?? []), job]);
+    const jobsOf = groupBy(open, (job) => job.device_id);
     const behind = lines.filter(
       ([deviceId, { agentId, dispatcher }]) =>
         revoked.has(agentId) || dispatcher.hasWork(jobsOf.get(deviceId) ?? []),

@@ -27,6 +27,7 @@ test.for<[string, string, string]>([
 
 test.for<[string, RegExp]>([
   ['/15 * * *', /4 were found/],
+  ['daily', /1 was found/],
   ['0 0 2 * * *', /6 were found/],
   ['/15 * * * *', /minute field is not a value/],
   ['*/90 * * * *', /step from 1 to 60/],

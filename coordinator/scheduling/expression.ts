@@ -44,7 +44,8 @@ export function normalizeSchedule(text: string): string | null {
   const fields = typed.split(/\s+/);
   if (fields.length !== FIELDS.length) {
     const labels = FIELDS.map(({ label }) => label).join(', ');
-    throw errors.schedule_invalid(`it needs 5 fields (${labels}), and ${fields.length} were found`);
+    const found = fields.length === 1 ? '1 was' : `${fields.length} were`;
+    throw errors.schedule_invalid(`it needs 5 fields (${labels}), and ${found} found`);
   }
   const schedule = fields.join(' ');
   if (plainForm(schedule).split(' ')[2] === '*') return schedule;

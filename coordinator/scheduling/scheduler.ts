@@ -1,3 +1,4 @@
+import { groupBy } from '../../shared/group-by.js';
 import type { Context } from '../context.js';
 import { unlessDuplicate } from '../database/failures.js';
 import type { Device } from '../fleet/devices.js';
@@ -45,17 +46,11 @@ export async function markQueued(
   now: Date,
 ): Promise<void> {
   const { db } = context;
-  const idsBySchedule = new Map<string, string[]>();
-  for (const { _id, schedule } of devices) {
-    if (schedule === null) continue;
-    const ids = idsBySchedule.get(schedule) ?? [];
-    ids.push(_id);
-    idsBySchedule.set(schedule, ids);
-  }
-  const writes = [...idsBySchedule].map(([schedule, ids]) => ({
+  const scheduled = devices.flatMap(({ _id, schedule }) => (schedule === null ? [] : { _id, schedule }));
+  const writes = [...groupBy(scheduled, ({ schedule }) => schedule)].map(([schedule, alike]) => ({
     updateMany: {
       // A device that was rescheduled meanwhile keeps its new time.
-      filter: { _id: { $in: ids }, schedule, next_due_at: { $lte: now } },
+      filter: { _id: { $in: alike.map(({ _id }) => _id) }, schedule, next_due_at: { $lte: now } },
       update: { $set: { next_due_at: nextOccurrence(schedule, now) } },
       hint: '_id_',
     },

@@ -7,7 +7,7 @@ import { batchesOf } from '../database/batches.js';
 import { errors } from '../errors.js';
 import type { Device } from '../fleet/devices.js';
 import { deviceFields, INHERIT } from '../fleet/fields.js';
-import { findByName, saveDevicesByName, type DeviceRow } from '../fleet/save-devices.js';
+import { findByName, keyOf, saveDevicesByName, type DeviceRow } from '../fleet/save-devices.js';
 import { sourcesSchema, unpackSource } from '../fleet/sources.js';
 import { normalizeSchedule } from '../scheduling/expression.js';
 import type { KeyedContext } from '../sources/accept.js';
@@ -119,10 +119,6 @@ export class DeviceImport {
       reason,
     });
   }
-}
-
-function keyOf(tenantId: string, name: string): string {
-  return `${tenantId}/${name}`;
 }
 
 /** Settles what depends on the device as it is now. A bad schedule costs the row only its schedule. */

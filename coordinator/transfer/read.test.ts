@@ -78,3 +78,9 @@ test('no cell starts a formula, wherever a spreadsheet splits it, and each reads
   });
   fc.assert(holds, { seed: 1, numRuns: 2000 });
 });
+
+test('JSON that is sent as CSV is refused with the cause, however it is laid out', () => {
+  for (const indent of [0, 2]) {
+    expect(() => read(JSON.stringify([{ name: 'db' }], null, indent))).toThrow(/application\/json/);
+  }
+});

@@ -8,7 +8,11 @@ export function readSheet(bytes: Uint8Array, format: 'csv' | 'json', encoding: s
   const text = legacyHookDecode(bytes, encoding);
   const garbled = text.search(/[\0\uFFFD]/);
   if (garbled >= 0) throw errors.import_garbled(text.slice(0, garbled).split('\n').length, encoding);
-  return format === 'json' ? readArray(text) : readTable(text);
+  if (format === 'json') return readArray(text);
+  if (/^\s*\[\s*\{\s*"/.test(text)) {
+    throw errors.import_unreadable('it is JSON, which must be sent with "Content-Type: application/json"');
+  }
+  return readTable(text);
 }
 
 function readArray(text: string): Sheet {

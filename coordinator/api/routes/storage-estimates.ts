@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { estimateCustomer, estimateDevice } from '../../capacity/estimates.js';
 import { PROJECTION_BASES } from '../../capacity/projection.js';
+import { counted } from '../../counted.js';
 import { errors } from '../../errors.js';
 import { getDevice } from '../../fleet/devices.js';
 import { normalizeSchedule } from '../../scheduling/expression.js';
@@ -90,7 +91,3 @@ export const storageEstimateRoutes = [
     },
   }),
 ];
-
-function counted(count: number, thing: string): string {
-  return `${count} ${thing}${count === 1 ? '' : 's'}`;
-}
