@@ -88,6 +88,16 @@ describe('the queue', () => {
     expect(site.worker.actions).toEqual(['pause', 'resume']);
   });
 
+  test('is paused also on a port that browsers, and so fetch, refuse', async () => {
+    const site = await Site.withWorker();
+    const ports = [6566, 6665, 6669, 10_080];
+    site.config.queue!.url = await Promise.any(
+      ports.map((port) => serveOnLoopback(site.worker.listener, port)),
+    );
+    expect((await site.backUp()).warnings).toEqual([]);
+    expect(site.worker.actions).toEqual(['pause', 'resume']);
+  });
+
   test('that someone resumes during the backup earns a warning', async () => {
     const site = await Site.withWorker();
     site.config.memory = { 'db.json': () => ((site.worker.paused = false), {}) };

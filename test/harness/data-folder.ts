@@ -17,8 +17,8 @@ export const ADMIN_TOKEN = 'admin-secret';
 export const readJson = (...path: string[]) => JSON.parse(readFileSync(join(...path), 'utf8'));
 
 /** Serves on loopback until the test ends, and gives the URL. */
-export async function serveOnLoopback(listener: RequestListener) {
-  const server = createServer(listener).listen(0, '127.0.0.1');
+export async function serveOnLoopback(listener: RequestListener, port = 0) {
+  const server = createServer(listener).listen(port, '127.0.0.1');
   await once(server, 'listening');
   onTestFinished(() => server.close().closeAllConnections());
   return `http://127.0.0.1:${(server.address() as AddressInfo).port}`;

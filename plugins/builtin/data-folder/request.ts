@@ -1,4 +1,6 @@
 import { readFile } from 'node:fs/promises';
+import * as http from 'node:http';
+import * as https from 'node:https';
 import { BkpError, messageOf, MIB } from '../../sdk/index.js';
 import { errors } from './errors.js';
 
@@ -24,24 +26,25 @@ export async function request({
 }: Request): Promise<Buffer> {
   // Paths and queries can hold secrets, as a ping URL's does.
   const address = new URL(url).origin;
-  const headers = new Headers(body === undefined ? {} : { 'content-type': 'application/json' });
-  if (tokenFile) headers.set('authorization', `Bearer ${await readToken(tokenFile)}`);
+  const headers = {
+    ...(body !== undefined && { 'content-type': 'application/json' }),
+    ...(tokenFile && { authorization: `Bearer ${await readToken(tokenFile)}` }),
+  };
   const deadline = AbortSignal.timeout(Math.ceil(timeout));
   try {
-    const response = await fetch(url, {
+    const response = await send(new URL(url), JSON.stringify(body), {
       method: body === undefined ? 'GET' : 'POST',
-      body: JSON.stringify(body),
       headers,
-      redirect: 'manual',
       signal: signal ? AbortSignal.any([signal, deadline]) : deadline,
     });
-    if (!response.ok) {
-      await response.body?.cancel();
-      throw errors.request_refused(address, response.status);
+    const { statusCode = 0 } = response;
+    if (statusCode < 200 || statusCode >= 300) {
+      response.destroy();
+      throw errors.request_refused(address, statusCode);
     }
-    const pieces: Uint8Array[] = [];
+    const pieces: Buffer[] = [];
     let length = 0;
-    for await (const piece of (response.body ?? []) as AsyncIterable<Uint8Array>) {
+    for await (const piece of response as AsyncIterable<Buffer>) {
       length += piece.length;
       if (length > maxBytes) throw errors.answer_too_large(address, maxBytes / MIB);
       pieces.push(piece);
@@ -51,9 +54,26 @@ export async function request({
     signal?.throwIfAborted();
     if (error instanceof BkpError) throw error;
     if (deadline.aborted) throw errors.answer_late(address);
-    const cause = (error as Error).cause ?? error;
-    throw errors.no_answer(address, (cause as NodeJS.ErrnoException).code ?? messageOf(cause));
+    throw errors.no_answer(address, (error as NodeJS.ErrnoException).code ?? messageOf(error));
   }
+}
+
+/**
+ * Not `fetch`, which refuses ports such as 6000, so that a worker there would pass for unreachable.
+ * So would one that has closed a kept connection, which is why each request has its own.
+ */
+function send(
+  url: URL,
+  body: string | undefined,
+  options: http.RequestOptions,
+): Promise<http.IncomingMessage> {
+  return new Promise((resolve, reject) => {
+    const client = url.protocol === 'https:' ? https : http;
+    client
+      .request(url, { ...options, agent: false }, resolve)
+      .on('error', reject)
+      .end(body);
+  });
 }
 
 /** Read for each request, so that a new token needs no restart. */
