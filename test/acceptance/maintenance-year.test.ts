@@ -1,18 +1,16 @@
 import { expect, test } from 'vitest';
 import { project } from '../../coordinator/capacity/projection.js';
 import { newId } from '../../coordinator/database/ids.js';
-import { lockDateOf, termsOf } from '../../coordinator/maintenance/terms.js';
+import { termsOf } from '../../coordinator/maintenance/terms.js';
 import { DAY, MINUTE } from '../../shared/clock.js';
-import type { BlobIndex } from '../../shared/repository/blob-index.js';
 import { writeIndex } from '../../shared/repository/index-files.js';
 import { takeInventory } from '../../shared/repository/inventory.js';
-import { blobsIn } from '../../shared/repository/pack.js';
 import { sealSnapshot, storeSnapshot } from '../../shared/repository/snapshots.js';
 import { without } from '../../shared/repository/unsound.js';
 import { DEFAULT_RETENTION } from '../../shared/retention/policy.js';
 import { locking } from '../../shared/storage/views.js';
 import { Forge } from '../harness/forge.js';
-import { SimulatedDevice, useDatabase } from '../harness/simulated-device.js';
+import { FLOOR, SimulatedDevice, useDatabase } from '../harness/simulated-device.js';
 import { noise } from '../harness/workbench.js';
 
 const database = useDatabase();
@@ -21,15 +19,23 @@ const FILE_BYTES = 4000;
 
 const noRequests = () => ({ list: 0, read: 0, create: 0, extendLock: 0, remove: 0 });
 
+/** What a backup sees until the next round of maintenance. */
+async function viewOf(device: SimulatedDevice) {
+  const { offLimits, lockedUntil } = await termsOf(device.context, device.owner);
+  const repository = without(
+    { ...device.repository, storage: locking(device.storage, lockedUntil) },
+    offLimits,
+  );
+  return { repository, forge: new Forge(repository, (await takeInventory(repository)).index) };
+}
+
 /** Writes what a commit writes, without reading the whole index each time, which 35,000 runs could not afford. */
-async function backUpQuickly(device: SimulatedDevice, index: BlobIndex) {
-  const storage = locking(device.storage, await lockDateOf(device.context, device.owner));
-  const repository = { ...device.repository, storage };
-  const forge = new Forge(repository, index);
+async function backUpQuickly(
+  device: SimulatedDevice,
+  { repository, forge }: Awaited<ReturnType<typeof viewOf>>,
+) {
   const tree = forge.treeOf(device.files);
-  const packs = await forge.storePacks();
-  for (const pack of packs) for (const blob of blobsIn(pack)) index.add(pack.id, blob);
-  await writeIndex(repository, packs);
+  await writeIndex(repository, await forge.storePacks());
 
   const figures = { files: FILES, bytesTotal: 0, bytesTransferred: 0, bytesStored: 0 };
   const facts = { tree, time: device.clock.now(), complete: true, figures };
@@ -67,43 +73,52 @@ test.for([
     await device.backUp();
     const versionBytes = storage.occupied;
 
-    let peak = 0;
-    let index: BlobIndex | undefined;
     const counted = { backup: noRequests(), maintenance: noRequests() };
+    let shortestLock = Infinity;
     const counting = async (purpose: keyof typeof counted, work: () => Promise<unknown>) => {
-      storage.before = (call) => counted[purpose][call]++;
+      storage.before = (call, key) => {
+        counted[purpose][call]++;
+        // A lock is at its shortest just before it is extended.
+        if (call === 'extendLock')
+          shortestLock = Math.min(shortestLock, storage.objects.get(key)!.lockedUntil - +device.clock.now());
+      };
       await work();
       storage.before = undefined;
     };
 
     const runs = (365 * DAY) / interval;
-    // One run a day is a real commit.
-    const runsPerDay = DAY / interval;
-    let bytesPerRun = 0;
+    const runsPerRealCommit = interval === DAY ? 1 : (7 * DAY) / interval;
+    let view: Awaited<ReturnType<typeof viewOf>> | undefined;
+    let [peak, occupied, bytesPerRun, realCommits] = [0, 0, 0, 0];
     for (let run = 1; run <= runs; run++) {
-      const rounds = counted.maintenance.list;
-      await counting('maintenance', () => device.wait(interval - (run % runsPerDay === 0 ? 1000 : 0)));
-      if (counted.maintenance.list > rounds) index = undefined;
+      const isReal = run % runsPerRealCommit === 0;
+      const listings = counted.maintenance.list;
+      // Storage is at its fullest around a round: just before a deletion, or just after a repack.
+      if (device.maintenanceAt <= new Date(+device.clock.now() + interval)) occupied = storage.occupied;
+      await counting('maintenance', () => device.wait(interval - (isReal ? 1000 : 0)));
       expect(device.problem).toBeNull();
+      if (counted.maintenance.list > listings) {
+        peak = Math.max(peak, occupied, storage.occupied);
+        view = undefined;
+      }
 
       // Scattered, so that every pack dies a little at a time, which is the hardest case for prune.
       for (let file = 0; file < changed; file++) edit(noise(4, `${run} ${file}`).readUInt32LE() % FILES, run);
-      if (run % runsPerDay === 0) {
+      if (isReal) {
         await counting('backup', () => device.backUp());
         await device.expectKeptAreLocked();
-        index = undefined;
+        realCommits++;
+        view = undefined;
       } else {
-        const { offLimits } = index ? { offLimits: undefined } : await termsOf(device.context, device.owner);
-        if (offLimits) index = (await takeInventory(without(device.repository, offLimits))).index;
-        await backUpQuickly(device, index!);
+        await backUpQuickly(device, (view ??= await viewOf(device)));
       }
-      if (run === 30) bytesPerRun = (storage.occupied - versionBytes) / 30;
-      if (run % runsPerDay === 0) peak = Math.max(peak, storage.occupied);
+      if (run === 10) bytesPerRun = (storage.occupied - versionBytes) / 10;
     }
+    expect(shortestLock).toBeGreaterThanOrEqual(FLOOR);
 
     const terms = { runsPerMonth: runs / 12, retention, lockFloorDays: 14 };
-    const { steadyStateBytes } = project({ bytesPerRun, versionBytes, runsAveraged: 30 }, terms);
-    console.log(name, { peakOfProjection: peak / steadyStateBytes, ...counted });
+    const { steadyStateBytes } = project({ bytesPerRun, versionBytes, runsAveraged: 10 }, terms);
+    console.log(name, { peakOfProjection: peak / steadyStateBytes, realCommits, ...counted });
     expect(peak).toBeLessThanOrEqual(steadyStateBytes);
     await device.expectAllRestore();
     await device.expectResticAccepts();

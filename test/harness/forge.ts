@@ -9,12 +9,14 @@ import { sealSnapshot, storeSnapshot } from '../../shared/repository/snapshots.j
 /** Writes trees that no honest backup would, as someone with the repository's key could. */
 export class Forge {
   private readonly sealer: Sealer;
+  private readonly packer: Packer;
 
   constructor(
     private readonly repository: Repository,
     stored = new BlobIndex(),
   ) {
     this.sealer = new Sealer(repository.cipher, stored, true);
+    this.packer = new Packer(repository);
   }
 
   blob(type: BlobType, content: string | Buffer) {
@@ -51,10 +53,9 @@ export class Forge {
   }
 
   async storePacks() {
-    const packer = new Packer(this.repository);
-    await packer.add(this.sealer.takeBatch());
-    await packer.finish();
-    return packer.stored;
+    await this.packer.add(this.sealer.takeBatch());
+    await this.packer.finish();
+    return this.packer.stored.splice(0);
   }
 
   async storeSnapshot(tree: string) {

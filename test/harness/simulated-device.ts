@@ -62,10 +62,8 @@ export class SimulatedDevice {
   readonly context: Context;
   owner!: { tenant_id: string; device_id: string };
   repository!: Repository;
-  /** Told of each moment before and after maintenance. */
-  observe?: () => unknown;
   problem: string | null = null;
-  private maintenanceAt = new Date(0);
+  maintenanceAt = new Date(0);
 
   private constructor(readonly db: Collections) {
     this.clock.time = new Date('2027-01-04T02:00:00Z');
@@ -150,7 +148,6 @@ export class SimulatedDevice {
   }
 
   async maintain() {
-    await this.observe?.();
     const books = booksOf(this.context, this.owner.device_id, async () => undefined);
     const round = await maintain(
       { storage: this.storage, password: this.password, enforcesLocks: true },
@@ -159,7 +156,6 @@ export class SimulatedDevice {
     this.maintenanceAt = round.nextAt;
     if (round.problem !== undefined) this.problem = round.problem;
     await this.db.repositories.updateOne({ _id: this.owner.device_id }, { $set: { problem: this.problem } });
-    await this.observe?.();
   }
 
   /** Lets time pass, with each round of maintenance when it is due. */
