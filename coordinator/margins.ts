@@ -41,8 +41,6 @@ export function lockStepDays(lockFloorDays: number): number {
   return Math.max(lockFloorDays, 1);
 }
 
-/** The dead and repacked space that prune may leave, as a share of what the kept snapshots need. */
-export const PRUNE_ALLOWANCE = 0.1;
 /** The share of the live data that a step may copy out of packs that are not mostly dead. */
 export const REPACK_SHARE = 0.1;
 

@@ -1,5 +1,6 @@
 import type { Retention } from '../../shared/retention/policy.js';
-import { lockStepDays, PRUNE_ALLOWANCE } from '../margins.js';
+import { TARGET_BYTES } from '../../shared/backup/packer.js';
+import { lockStepDays, REPACK_SHARE } from '../margins.js';
 import { sumOf } from './sum.js';
 
 export const RUNS_AVERAGED = 30;
@@ -89,6 +90,21 @@ function steadyStateOf({ bytesPerRun, versionBytes }: Volumes, terms: Terms): St
   };
   return {
     ...needed,
-    allowance: Math.round(PRUNE_ALLOWANCE * sumOf(Object.values(needed), (bytes) => bytes)),
+    allowance: pruneAllowance(
+      sumOf(Object.values(needed), (bytes) => bytes),
+      versionBytes,
+      runsIn(lockStepDays(lockFloorDays)) * bytesPerRun,
+    ),
   };
+}
+
+/** The space that prune leaves, where changes are scattered so that every pack dies a little at a time. */
+function pruneAllowance(neededBytes: number, versionBytes: number, bytesPerStep: number): number {
+  const repacked = REPACK_SHARE * neededBytes;
+  // Dead data builds up until a step's share of repacking frees as much as a step's runs replace.
+  // Past half of a pack, it is repacked whatever the share.
+  const dead = Math.min(bytesPerStep / (2 * REPACK_SHARE), versionBytes / 2);
+  // A pack is repacked whole, and two steps' old copies can be waiting at once.
+  const wholePacks = 2 * Math.min(versionBytes, TARGET_BYTES.data);
+  return Math.round(repacked + dead + wholePacks);
 }

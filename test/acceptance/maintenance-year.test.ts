@@ -15,7 +15,6 @@ import { noise } from '../harness/workbench.js';
 
 const database = useDatabase();
 const FILES = 100;
-const FILE_BYTES = 4000;
 
 const noRequests = () => ({ list: 0, read: 0, create: 0, extendLock: 0, remove: 0 });
 
@@ -53,22 +52,27 @@ async function backUpQuickly(
   device.saved.set(tree, new Map(device.files));
 }
 
+const DAILY = { interval: DAY, changed: 2, fileBytes: 4000, retention: DEFAULT_RETENTION };
+const LAST_SEVEN = { ...DEFAULT_RETENTION, keep_daily: 0, keep_weekly: 0, keep_monthly: 0 };
+
 test.for([
-  { name: 'daily', interval: DAY, changed: 2, retention: DEFAULT_RETENTION },
+  { ...DAILY, name: 'daily' },
+  { ...DAILY, name: 'daily, last 7 only, in one pack', retention: LAST_SEVEN },
   {
-    name: 'daily, keeping only the last 7',
-    interval: DAY,
-    changed: 2,
-    retention: { ...DEFAULT_RETENTION, keep_daily: 0, keep_weekly: 0, keep_monthly: 0 },
+    ...DAILY,
+    name: 'daily, last 7 only, in several packs',
+    retention: LAST_SEVEN,
+    changed: 1,
+    fileBytes: 750_000,
   },
-  { name: 'every 15 minutes', interval: 15 * MINUTE, changed: 1, retention: DEFAULT_RETENTION },
+  { ...DAILY, name: 'every 15 minutes', interval: 15 * MINUTE, changed: 1 },
 ])(
   'a year of backups $name stays within its projection, and locked',
-  async ({ name, interval, changed, retention }) => {
+  async ({ name, interval, changed, fileBytes, retention }) => {
     const device = await SimulatedDevice.add(database.db, retention, name);
     const { storage } = device;
     const edit = (file: number, run: number) =>
-      device.files.set(`folder${file % 10}/file${file}`, noise(FILE_BYTES, `${file} ${run}`));
+      device.files.set(`folder${file % 10}/file${file}`, noise(fileBytes, `${file} ${run}`));
     for (let file = 0; file < FILES; file++) edit(file, 0);
     await device.backUp();
     const versionBytes = storage.occupied;

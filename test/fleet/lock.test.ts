@@ -8,7 +8,7 @@ import { describeTree } from '../harness/compare.js';
 import type { ApiPage } from '../harness/coordinator-api.js';
 import { ScriptedAgent } from '../harness/coordinator-client.js';
 import { filesSource, folderWith, TestDevice, useFleet } from '../harness/device.js';
-import { runProgram } from '../harness/processes.js';
+import { runProgram, until } from '../harness/processes.js';
 import { BKP } from '../harness/programs.js';
 import { credentials } from '../harness/s3-server.js';
 import { scratchFolder } from '../harness/scratch.js';
@@ -100,6 +100,25 @@ test('with all that a device holds, no backup can be deleted, replaced or hidden
   await expectResticRestoresAll();
   // The lock files that restic gave up are not taken for tampering.
   expect(await fleet.coordinator.api.get('/api/storage/tampering')).toMatchObject({ examples: [] });
+});
+
+test('a step moves the lock of every object on, in the real bucket', async () => {
+  const { coordinator, owner } = fleet;
+  const { device } = await backedUpDevice();
+  const status = () => device.call<{ locked_until: string; lock_behind: boolean }>('GET', '/repository');
+  await coordinator.api.call('PATCH', '/api/settings', { lock_floor_days: 30 });
+  await until(async () => !(await status()).lock_behind);
+
+  const lockedUntil = new Date((await status()).locked_until);
+  expect(+lockedUntil).toBeGreaterThan(Date.now() + 30 * DAY);
+  const objects = (await owner.listing()).versions.filter(({ key }) => key.includes(device.id));
+  expect(objects.length).toBeGreaterThan(8);
+  for (const { key } of objects) {
+    expect(await owner.head(key), key).toMatchObject({
+      ObjectLockMode: 'COMPLIANCE',
+      ObjectLockRetainUntilDate: lockedUntil,
+    });
+  }
 });
 
 test("when the bucket's owner hides and overwrites every object, all still restores, and it can be undone", async () => {
