@@ -22,6 +22,7 @@ const byKind = {
       lock_floor_too_long: (days: number) =>
         `lock_floor_days can be at most ${days}, since a lock cannot be taken back. ` +
         'BKP_MAX_LOCK_FLOOR_DAYS raises that limit.',
+      saved_key_wrong: () => 'That is not this fleet’s master key, and would restore nothing. Save it again.',
       public_key_invalid: () => 'The public key must be ECDSA P-256, as SubjectPublicKeyInfo in DER.',
     },
     permanent,
@@ -112,6 +113,7 @@ const byKind = {
   unavailable: catalogue(
     {
       database_unavailable: () => 'The database is not answering. Try again shortly.',
+      copy_failed: (cause: string) => `The database could not be copied to storage. ${cause}`,
       link_silent: () => 'The agent has gone silent, or is not reading its stream.',
       sample_failed: (cause: string) => `Storage could not be counted, and no sample was recorded. ${cause}`,
       commits_busy: () => 'Other work on this device’s repository is under way. Try again shortly.',
@@ -138,6 +140,18 @@ const startUp = catalogue(
     storage_not_ours: (location: string) =>
       `The database lists snapshots, but ${location} is not the storage that holds them. ` +
       'Mount it, or correct BKP_STORAGE_URL.',
+    recovery_needed: (location: string) =>
+      `The database is empty, but ${location} holds a fleet. Run "bkp-coordinator recover" to bring it back, ` +
+      'or correct BKP_STATE_DIR or BKP_MONGO_URL.',
+    recovery_unfinished: () => 'A recovery has not finished. Run "bkp-coordinator recover" again.',
+    recovery_overtaken: () =>
+      'Another recovery has started on this database, and takes the place of this one.',
+    nothing_to_recover: (location: string) =>
+      `${location} holds no fleet that this master key opens. Mount it, or correct BKP_STORAGE_URL.`,
+    no_copy_before: (time: Date) => `No copy of the database from before ${time.toISOString()} can be read.`,
+    database_in_use: () =>
+      'This database is in use, and a recovery never overwrites one. ' +
+      'Give it a new BKP_STATE_DIR, or an empty database in BKP_MONGO_URL.',
     format_unknown: (what: string) => `${what} is damaged, or was written by a newer release of bkp.`,
     database_too_new: (found: number, known: number) =>
       `The database has schema version ${found}, and this release knows up to ${known}. Upgrade bkp.`,

@@ -6,6 +6,7 @@ import { addAccessCommands } from './cli/access.js';
 import { addCustomerCommands } from './cli/customers.js';
 import { addDailyCommands } from './cli/daily.js';
 import { addDeviceCommands } from './cli/devices.js';
+import { addRecoveryCommands } from './cli/recovery.js';
 import { addTransferCommands } from './cli/transfer.js';
 import { describeSettings, readSettings } from './settings.js';
 
@@ -34,6 +35,7 @@ program
     await (await import('./serve.js')).serve(settings);
   });
 
+addRecoveryCommands(program);
 addDailyCommands(program);
 addCustomerCommands(program);
 addDeviceCommands(program);

@@ -7,6 +7,7 @@ import type { Switchboard } from './gateway/switchboard.js';
 import type { MasterKey } from './keys/master-key.js';
 import type { Admission } from './jobs/admission.js';
 import type { Rounds } from './maintenance/rounds.js';
+import type { SelfBackup } from './recovery/self-backup.js';
 import type { Commits } from './repositories/commits.js';
 import type { ManagedRepositories } from './repositories/managed.js';
 import type { FleetStorage } from './storage/open.js';
@@ -19,6 +20,7 @@ export interface Services extends Context {
   masterKey: MasterKey;
   authority: Authority;
   tls: TlsIdentity;
+  selfBackup: SelfBackup;
   fleetStorage: FleetStorage;
   repositories: ManagedRepositories;
   commits: Commits;

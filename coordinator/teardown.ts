@@ -3,6 +3,12 @@ import { SECOND } from '../shared/clock.js';
 import type { Logger } from '../shared/log.js';
 
 const USUAL_PATIENCE = 2 * SECOND;
+const STOP_SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
+
+/** The listeners stay: npm passes Ctrl-C on a second time, which must not cut the shutdown short. */
+export function stopSignal(): Promise<NodeJS.Signals> {
+  return new Promise((resolve) => STOP_SIGNALS.forEach((signal) => process.on(signal, resolve)));
+}
 
 /** Undoes a start, last step first, however far it got. No step can hold up or skip the ones after it. */
 export class Teardown {

@@ -1,6 +1,4 @@
-import { mkdir } from 'node:fs/promises';
 import { HOUR, SECOND, type Clock } from '../shared/clock.js';
-import { messageOf } from '../shared/coded-error.js';
 import type { Logger } from '../shared/log.js';
 import { openStorage } from '../shared/storage/open.js';
 import { openAuthenticator } from './access/authenticate.js';
@@ -11,8 +9,7 @@ import { freeSpaceGauge } from './capacity/free-space.js';
 import { Sampler } from './capacity/sampler.js';
 import { newestSample } from './capacity/samples.js';
 import type { Context } from './context.js';
-import { openDatabase } from './database/open.js';
-import { errors } from './errors.js';
+import { locateDatabase, openDatabase } from './database/open.js';
 import { catchUpDevices } from './fleet/catch-up.js';
 import { Heartbeats } from './fleet/heartbeats.js';
 import { recordEndedRuns } from './fleet/last-run.js';
@@ -20,9 +17,12 @@ import { startGateway } from './gateway/server.js';
 import { Switchboard } from './gateway/switchboard.js';
 import { Admission } from './jobs/admission.js';
 import { leaseReaper } from './jobs/reaper.js';
-import { establishMasterKey } from './keys/establish.js';
+import { establishMasterKey, makeStateDir } from './keys/establish.js';
 import { Rounds } from './maintenance/rounds.js';
 import { SWEEP_INTERVAL } from './margins.js';
+import { SelfBackup } from './recovery/self-backup.js';
+import { refuseIfUnrecovered } from './recovery/start-guard.js';
+import { recoveryStatus } from './recovery/status.js';
 import { repeat } from './repeat.js';
 import { CommitPool } from './repositories/commit-pool.js';
 import { Commits } from './repositories/commits.js';
@@ -36,7 +36,7 @@ import { Reserve } from './storage/reserve.js';
 import type { Teardown } from './teardown.js';
 import { localUrl, whereaboutsFile } from './whereabouts.js';
 
-interface Surroundings {
+export interface Surroundings {
   clock: Clock;
   log: Logger;
   /** Receives the undoing of each part as it starts. Run it to stop, also after a failed start. */
@@ -44,7 +44,7 @@ interface Surroundings {
 }
 
 /** Starts every part of a coordinator, in order. The admin API comes last, so its answering means ready. */
-export async function startCoordinator(settings: Settings, surroundings: Surroundings): Promise<void> {
+export async function startCoordinator(settings: Settings, surroundings: Surroundings): Promise<Services> {
   const { log, teardown } = surroundings;
   const services = await openServices(settings, surroundings);
   const { heartbeats, switchboard, commits } = services;
@@ -55,6 +55,7 @@ export async function startCoordinator(settings: Settings, surroundings: Surroun
   every(settings.timing.schedulerTick, 'Scheduling', () => queueDueBackups(services));
   every(settings.timing.schedulerTick, 'Applying profiles', () => catchUpDevices(services));
   every(settings.timing.schedulerTick, 'Recording ended runs', () => recordEndedRuns(services));
+  every(settings.timing.schedulerTick, 'Copying the database', () => services.selfBackup.copyIfDue());
   every(SWEEP_INTERVAL, 'Dispatching', () => switchboard.sweep());
   every(SWEEP_INTERVAL, 'Recording heartbeats', () => heartbeats.flush());
   every(SWEEP_INTERVAL, 'Ending lapsed leases', leaseReaper(services));
@@ -63,21 +64,24 @@ export async function startCoordinator(settings: Settings, surroundings: Surroun
   every(SWEEP_INTERVAL, 'Maintenance', () => Promise.resolve(services.rounds.startDue()));
   every(10 * SECOND, 'Sampling', () => services.sampler.tick());
 
+  for (const warning of (await recoveryStatus(services)).warnings) log.warn(warning);
   await startApi(services, settings.http, await openAuthenticator(services, settings), teardown);
   whereaboutsFile(settings.stateDir).write({ version: 1, url: localUrl(settings.http) }, { durable: false });
   const api = `http://${hostAndPort(settings.http.host, settings.http.port)}`;
   log.info({ api, agents: services.agentAddress, state_dir: settings.stateDir }, 'The coordinator is ready');
+  return services;
 }
 
 async function openServices(settings: Settings, { clock, log, teardown }: Surroundings): Promise<Services> {
   const { stateDir, storageUrl, agents, timing } = settings;
-  await mkdir(stateDir, { recursive: true, mode: 0o700 }).catch((error: unknown) => {
-    throw errors.settings_invalid(`BKP_STATE_DIR: ${messageOf(error)}`);
-  });
+  await makeStateDir(stateDir);
   const storage = await openStorage(storageUrl);
-  const context: Context = { db: await openDatabase(settings, log, teardown), clock, log, timing };
+  const mongoUrl = await locateDatabase(settings, log, teardown);
+  const db = await openDatabase({ ...settings, mongoUrl }, log, teardown);
+  const context: Context = { db, clock, log, timing };
 
   const masterKey = await establishMasterKey(context, storage, settings);
+  await refuseIfUnrecovered(context, storage);
   const authority = await openAuthority(context, masterKey);
   const tls = await authority.serverIdentity(agents.publicHost);
   const fleetStorage = await openFleetStorage({
@@ -92,6 +96,8 @@ async function openServices(settings: Settings, { clock, log, teardown }: Surrou
   teardown.add(() => fleetStorage.close());
   await establishLockFloor(context, fleetStorage, settings.firstLockFloorDays);
 
+  const selfBackup = new SelfBackup(context, fleetStorage, masterKey, { mongoUrl, storageUrl, stateDir });
+  teardown.add(() => selfBackup.close());
   const repositories = new ManagedRepositories(context, fleetStorage, masterKey);
   const commitPool = new CommitPool(storageUrl, masterKey);
   teardown.add(() => commitPool.close());
@@ -111,6 +117,7 @@ async function openServices(settings: Settings, { clock, log, teardown }: Surrou
     agentAddress: hostAndPort(agents.publicHost, agents.port),
     authority,
     tls,
+    selfBackup,
     fleetStorage,
     repositories,
     commits: new Commits(context, commitPool, (owner) => repositories.storageOf(owner)),

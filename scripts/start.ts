@@ -50,7 +50,7 @@ The coordinator and the agent are running. In another terminal:
   ${programs.shellCommand} snapshots
 
 State is in ${stateDir}, logs in ${programs.logFolder}.
-Keep a copy of the master key elsewhere: no backup can be read without it.
+Keep a copy of master.key elsewhere: no backup can be read without it (docs/disaster-recovery.md).
 Press Ctrl-C to stop.`;
 }
 

@@ -3,11 +3,14 @@ import { closeAuditEntry, openAuditEntry, shareAuditEntry, type AuditEntry } fro
 import type { Permission, Principal } from '../access/principal.js';
 import type { Collections } from '../database/collections.js';
 import { ID_PATTERN } from '../database/ids.js';
+import { noteChange } from '../recovery/changes.js';
 import type { Services } from '../services.js';
 import { describeFailure } from './failures.js';
 import { Reply, type Route, type RouteRequest } from './route.js';
 
 const DISCLOSING: Permission[] = ['files:read', 'key:disclose'];
+/** What these do is history, which the daily copy of the database takes along. */
+const ROUTINE: Permission[] = ['job:run', 'job:restore', 'files:read'];
 
 const record = z.object({ id: z.string() });
 
@@ -53,6 +56,8 @@ export async function handleAudited(
       );
       await shareAuditEntry(services, { ...entry, status }, new Map(parts));
     }
+    if (route.method !== 'GET' && !route.needsNoCopy && !ROUTINE.includes(route.permission))
+      await noteChange(services);
     return result;
   } catch (error) {
     const { status, error: failure } = describeFailure(error);

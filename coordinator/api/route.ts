@@ -31,6 +31,8 @@ export interface Route<Query = unknown, Body = unknown, Result = unknown> {
   reach: 'tenant' | 'platform';
   /** For a POST that only computes an answer, and so stays out of the audit log. */
   changesNothing?: true;
+  /** For a change that can wait for the daily copy of the database. */
+  needsNoCopy?: true;
   /** Beside `tenant`, which every route takes. */
   query?: z.ZodObject & z.ZodType<Query>;
   body?: z.ZodType<Body>;

@@ -21,6 +21,7 @@ import { jobRoutes } from './routes/jobs.js';
 import { pluginRoutes } from './routes/plugins.js';
 import { profileRoutes } from './routes/profiles.js';
 import { replacementRoutes } from './routes/replacement.js';
+import { recoveryRoutes } from './routes/recovery.js';
 import { retentionRoutes } from './routes/retention.js';
 import { retirementRoutes } from './routes/retirement.js';
 import { scheduleRoutes } from './routes/schedules.js';
@@ -41,6 +42,7 @@ export const ROUTES: Route[] = [
   ...auditRoutes,
   ...tenantRoutes,
   ...settingsRoutes,
+  ...recoveryRoutes,
   ...profileRoutes,
   ...deviceRoutes,
   ...acknowledgementRoutes,

@@ -5,6 +5,7 @@ import type { DeviceView } from '../api/routes/device-view.js';
 import type { EnrollmentView } from '../api/routes/enrollments.js';
 import type { jobView } from '../api/routes/job-view.js';
 import type { StateCounts } from '../fleet/device-lists.js';
+import { recoveryWarnings } from './recovery.js';
 import { apiCommand, warn, type Session } from './session.js';
 import { minuteOf, table } from './table.js';
 
@@ -40,11 +41,13 @@ async function status(session: Session, { check }: { check?: boolean }): Promise
     STATE: (device) => device.state + (device.acknowledgement ? ' (acknowledged)' : ''),
     WHY: (device) => device.explanation,
   });
-  session.print({ counts, problems }, [
+  const warnings = await recoveryWarnings(session);
+  session.print({ counts, problems, warnings }, [
     `${compliant} of ${total} compliant, ${failing} failing, ${stale} stale, ${never_backed_up} never backed up.`,
     ...(problems.length > 0 ? ['', ...rows] : []),
     ...(unlisted > 0 ? [`And ${unlisted} more, which "devices list --state" shows.`] : []),
   ]);
+  warnings.forEach((warning) => warn(warning));
   if (check && total - compliant > acknowledged) process.exitCode = EXIT_NEEDS_ATTENTION;
 }
 

@@ -12,6 +12,7 @@ import type { Tenant } from '../fleet/tenants.js';
 import type { Job } from '../jobs/job.js';
 import type { LedgerPage } from '../maintenance/ledger.js';
 import type { RepositoryRecord } from '../maintenance/record.js';
+import type { CopyState } from '../recovery/pace.js';
 import type { SnapshotRecord } from '../repositories/snapshots.js';
 
 /** Things that a fleet has exactly one of. */
@@ -22,6 +23,10 @@ export interface Singletons {
   signed_bytes: number;
   /** While it is there, nothing is condemned or deleted in any repository. */
   deletion_hold: { since: Date; reason: string };
+  /** When someone last proved that they hold a copy of the master key. */
+  master_key_saved_at: Date;
+  /** The id of a recovery that has not finished. */
+  recovering: string;
   authority: { certificate: string; encrypted_key: string };
 }
 
@@ -32,6 +37,7 @@ export interface Singleton {
 
 export interface Collections {
   singletons: Collection<Singleton>;
+  self_backup: Collection<CopyState>;
   tokens: Collection<Token>;
   audit: Collection<AuditEntry>;
   tenants: Collection<Tenant>;
@@ -51,6 +57,7 @@ export interface Collections {
 export function collectionsOf(database: Db): Collections {
   return {
     singletons: database.collection('singletons'),
+    self_backup: database.collection('self_backup'),
     tokens: database.collection('tokens'),
     audit: database.collection('audit'),
     tenants: database.collection('tenants'),

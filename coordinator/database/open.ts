@@ -1,4 +1,4 @@
-import { MongoClient } from 'mongodb';
+import { MongoClient, type Db } from 'mongodb';
 import { SECOND } from '../../shared/clock.js';
 import { messageOf } from '../../shared/coded-error.js';
 import type { Logger } from '../../shared/log.js';
@@ -17,15 +17,26 @@ export async function openDatabase(
   log: Logger,
   teardown: Teardown,
 ): Promise<Collections> {
-  const url = settings.mongoUrl ?? (await startPrivateMongod(settings, log, teardown));
-  const client = await connect(url);
-  teardown.add(() => client.close());
-
-  // The driver's own default is a database named "test".
-  const namesDatabase = /^[^/]+\/\/[^/]+\/[^?]/.test(url);
-  const db = collectionsOf(client.db(namesDatabase ? undefined : DEFAULT_DATABASE));
+  const database = await connectDatabase(await locateDatabase(settings, log, teardown));
+  teardown.add(() => database.client.close());
+  const db = collectionsOf(database);
   await migrate(db);
   return db;
+}
+
+/** The URL of the operator's MongoDB, or else of a private one, which it starts. */
+export async function locateDatabase(
+  settings: Pick<Settings, 'stateDir' | 'mongoUrl' | 'mongod'>,
+  log: Logger,
+  teardown: Teardown,
+): Promise<string> {
+  return settings.mongoUrl ?? startPrivateMongod(settings, log, teardown);
+}
+
+export async function connectDatabase(url: string): Promise<Db> {
+  // The driver's own default is a database named "test".
+  const namesDatabase = /^[^/]+\/\/[^/]+\/[^?]/.test(url);
+  return (await connect(url)).db(namesDatabase ? undefined : DEFAULT_DATABASE);
 }
 
 async function connect(url: string): Promise<MongoClient> {

@@ -20,3 +20,11 @@ export async function establishSingleton<Name extends keyof Singletons>(
     await unlessDuplicate(db.singletons.insertOne({ _id: name, value: await make() }));
   }
 }
+
+export async function writeSingleton<Name extends keyof Singletons>(
+  db: Collections,
+  name: Name,
+  value: Singletons[Name],
+): Promise<void> {
+  await db.singletons.updateOne({ _id: name }, { $set: { value } }, { upsert: true });
+}

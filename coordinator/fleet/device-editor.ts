@@ -94,7 +94,7 @@ function ownSchedule(typed: string | null): string | null | undefined {
   return typed?.trim().toLowerCase() === INHERIT ? undefined : normalizeSchedule(typed ?? '');
 }
 
-function blankDevice(tenant_id: string, name: string, now: Date): Device {
+export function blankDevice(tenant_id: string, name: string, now: Date): Device {
   return {
     _id: newId(),
     tenant_id,

@@ -32,19 +32,16 @@ type TenantFields = Pick<
   'name' | 'timezone' | 'retention' | 'max_concurrent_runs' | 'storage_quota_bytes'
 >;
 
+export function blankTenant(name: string, now: Date): Tenant {
+  const unset = { timezone: null, retention: null, max_concurrent_runs: null, storage_quota_bytes: null };
+  return { _id: newId(), name, ...unset, signed_bytes: 0, last_turn: 0, created_at: now };
+}
+
 export async function createTenant(
   { db, clock }: Context,
   fields: Partial<TenantFields> & { name: string },
 ): Promise<Tenant> {
-  const unset = { timezone: null, retention: null, max_concurrent_runs: null, storage_quota_bytes: null };
-  const tenant: Tenant = {
-    _id: newId(),
-    ...unset,
-    ...fields,
-    signed_bytes: 0,
-    last_turn: 0,
-    created_at: clock.now(),
-  };
+  const tenant: Tenant = { ...blankTenant(fields.name, clock.now()), ...fields };
   await db.tenants.insertOne(tenant).catch(explainTakenName('customer', fields.name));
   return tenant;
 }

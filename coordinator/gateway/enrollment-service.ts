@@ -3,6 +3,7 @@ import type { Certificate, EnrollmentServiceServer } from '../../shared/generate
 import type { AgentCertificate } from '../access/authority.js';
 import { enroll } from '../access/enrollment.js';
 import { rotateCertificate } from '../fleet/agents.js';
+import { noteChange } from '../recovery/changes.js';
 import type { Services } from '../services.js';
 import { checked, identify, unary } from './calls.js';
 import { MAX_LABEL_LENGTH } from './reports.js';
@@ -21,6 +22,7 @@ export function enrollmentService(services: Services): EnrollmentServiceServer {
     enroll: unary(log, async (request) => {
       checked(hostnameOnly, request);
       const { agent, device, certificate } = await enroll(services, authority, request);
+      await noteChange(services);
       log.info({ agent: agent._id, device: device._id }, 'An agent enrolled');
       switchboard.wake(device._id);
       return {
@@ -35,6 +37,7 @@ export function enrollmentService(services: Services): EnrollmentServiceServer {
       const { agent, fingerprint } = await identify(services, call);
       const certificate = await authority.certifyAgent(agent._id, publicKey);
       await rotateCertificate(services, agent, fingerprint, certificate);
+      await noteChange(services);
       return { certificate: onTheWire(certificate) };
     }),
   };

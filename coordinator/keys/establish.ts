@@ -1,6 +1,7 @@
+import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { z } from 'zod';
-import { hasCode } from '../../shared/coded-error.js';
+import { hasCode, messageOf } from '../../shared/coded-error.js';
 import { FLEET_MARKER } from '../../shared/storage/key.js';
 import type { Storage } from '../../shared/storage/storage.js';
 import type { Context } from '../context.js';
@@ -12,6 +13,28 @@ import { createSecretFile, readSecretFile } from './secret-file.js';
 
 const markerSchema = z.object({ version: z.literal(1), master_key_fingerprint: z.string() });
 
+type KeySettings = Pick<Settings, 'stateDir' | 'masterKey' | 'masterKeyFile'>;
+
+export async function makeStateDir(stateDir: string): Promise<void> {
+  await mkdir(stateDir, { recursive: true, mode: 0o700 }).catch((error: unknown) => {
+    throw errors.settings_invalid(`BKP_STATE_DIR: ${messageOf(error)}`);
+  });
+}
+
+/** The key that the operator gave. None is made. */
+export async function requireMasterKey(settings: KeySettings): Promise<MasterKey> {
+  const { path, text } = await findKey(settings);
+  if (text === undefined) throw errors.master_key_missing('Every backup', path);
+  return new MasterKey(text);
+}
+
+async function findKey(settings: KeySettings): Promise<{ path: string; text: string | undefined }> {
+  const path = settings.masterKeyFile ?? join(settings.stateDir, 'master.key');
+  const text = settings.masterKey ?? (await readSecretFile(path));
+  if (text === undefined && settings.masterKeyFile) throw errors.secret_unreadable(path, 'it does not exist');
+  return { path, text };
+}
+
 /**
  * Loads the master key, or makes it on a first start, and binds the database and the storage to it.
  * Nothing is written anywhere until both have been found to be either new or this key's.
@@ -19,7 +42,7 @@ const markerSchema = z.object({ version: z.literal(1), master_key_fingerprint: z
 export async function establishMasterKey(
   { db, log }: Context,
   storage: Storage,
-  settings: Pick<Settings, 'stateDir' | 'masterKey' | 'masterKeyFile'>,
+  settings: KeySettings,
 ): Promise<MasterKey> {
   const inDatabase = {
     where: 'The database',
@@ -31,10 +54,9 @@ export async function establishMasterKey(
     throw errors.storage_not_ours(storage.location);
   }
 
-  const path = settings.masterKeyFile ?? join(settings.stateDir, 'master.key');
-  let text = settings.masterKey ?? (await readSecretFile(path));
+  const { path, text: given } = await findKey(settings);
+  let text = given;
   if (text === undefined) {
-    if (settings.masterKeyFile) throw errors.secret_unreadable(path, 'it does not exist');
     if (bound[0]) throw errors.master_key_missing(bound[0].where, path);
     text = await createSecretFile(path);
     log.warn({ path }, 'Made the master key. Keep a copy elsewhere: without it no backup can be read');
@@ -51,7 +73,8 @@ export async function establishMasterKey(
   return key;
 }
 
-async function readMarker(storage: Storage): Promise<string | undefined> {
+/** The fingerprint of the key that the storage belongs to. */
+export async function readMarker(storage: Storage): Promise<string | undefined> {
   let bytes: Buffer;
   try {
     bytes = await storage.read(FLEET_MARKER);

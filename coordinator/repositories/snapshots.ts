@@ -15,7 +15,8 @@ export interface SnapshotRecord {
   tenant_id: string;
   device_id: string;
   snapshot_id: string;
-  job_id: string;
+  /** Null if a recovery found it in storage. */
+  job_id: string | null;
   /** As it was configured then, which is what a restore needs. */
   source: Source;
   tree: string;

@@ -68,6 +68,7 @@ export const PLAIN: Record<string, unknown> = {
   include: '*',
   note: 'known',
   paths: '/home',
+  proof: 'none',
   month: '2026-03',
   schedule: '0 2 * * *',
   sources: [],

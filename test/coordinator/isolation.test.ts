@@ -48,9 +48,10 @@ async function newCustomer() {
   return customer;
 }
 
-/** The database, but for the audit log and what belongs to the customers that the tests act as. */
+/** The database, but for the audit log, the count of changes and what belongs to the customers that the tests act as. */
 async function othersData() {
-  const collections = Object.values(rig.context.db).filter((one) => one !== rig.context.db.audit);
+  const { audit, self_backup } = rig.context.db;
+  const collections = Object.values(rig.context.db).filter((one) => one !== audit && one !== self_backup);
   const devices = await rig.context.db.devices.distinct('_id', { tenant_id: { $in: ourIds } });
   const ours = new RegExp([...ourIds, ...devices].join('|'));
   const all = await Promise.all(collections.map((collection) => collection.find().toArray()));

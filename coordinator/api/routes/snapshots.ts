@@ -13,7 +13,7 @@ const snapshotView = z.object({
   expires_at: timeField
     .nullable()
     .describe('Set once nothing keeps it. Until then it can be restored, or pinned'),
-  job_id: z.string(),
+  job_id: z.string().nullable().describe('Null if a recovery found it in storage'),
   files: z.number(),
   bytes_total: z.number(),
   bytes_transferred: z.number(),

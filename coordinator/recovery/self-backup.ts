@@ -1,0 +1,127 @@
+import { createRequire } from 'node:module';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import pLimit from 'p-limit';
+import { Piscina } from 'piscina';
+import { HOUR, MINUTE, SECOND } from '../../shared/clock.js';
+import { messageOf } from '../../shared/coded-error.js';
+import { fromNow, type Context } from '../context.js';
+import { unlessDuplicate } from '../database/failures.js';
+import { newId } from '../database/ids.js';
+import { readSingleton } from '../database/singletons.js';
+import { errors } from '../errors.js';
+import { readPlatformSettings } from '../fleet/platform-settings.js';
+import type { MasterKey } from '../keys/master-key.js';
+import { repeat } from '../repeat.js';
+import type { FleetStorage } from '../storage/open.js';
+import { readCopyState } from './changes.js';
+import { hasUncopiedChanges, isCopyDue, paidUntil, type CopyState } from './pace.js';
+import { volumeFor } from './volumes.js';
+import type { CopyResult, CopyTask } from './worker.js';
+
+const LEASE = MINUTE;
+/** A copy renews its lease by itself, so it needs a limit of its own. */
+const COPY_LIMIT = 6 * HOUR;
+const POLL_INTERVAL = SECOND / 5;
+
+/** Copies the database to storage on a thread, once however many coordinators run. */
+export class SelfBackup {
+  private readonly thread = new Piscina<CopyTask, CopyResult>({
+    filename: createRequire(import.meta.url).resolve('#self-backup-worker'),
+    minThreads: 0,
+    maxThreads: 1,
+    idleTimeout: MINUTE,
+    atomics: 'disabled',
+  });
+  private readonly inTurn = pLimit(1);
+  private closed = false;
+
+  constructor(
+    private readonly context: Context,
+    private readonly fleet: FleetStorage,
+    private readonly masterKey: MasterKey,
+    private readonly places: { mongoUrl: string; storageUrl: string; stateDir: string },
+  ) {}
+
+  async copyIfDue(): Promise<void> {
+    if (await this.hasCustomers()) await this.attempt((state) => isCopyDue(state, this.context.clock.now()));
+  }
+
+  /** For a coordinator that is about to stop. */
+  async copyChanges(): Promise<void> {
+    if (await this.hasCustomers()) await this.attempt(hasUncopiedChanges);
+  }
+
+  /** Resolves when a copy that began after this call is in storage. */
+  async copyNow(signal: AbortSignal): Promise<void> {
+    while (!(await this.attempt(() => true))) await sleep(POLL_INTERVAL, undefined, { signal });
+  }
+
+  close(): Promise<void> {
+    this.closed = true;
+    return this.thread.destroy();
+  }
+
+  /** Until then there is nothing to lose. */
+  private async hasCustomers(): Promise<boolean> {
+    return (await this.context.db.tenants.findOne()) !== null;
+  }
+
+  /** False if no copy is wanted, or another coordinator is making one. */
+  private attempt(isWanted: (state: CopyState) => boolean): Promise<boolean> {
+    return this.inTurn(async () => {
+      const { db, clock } = this.context;
+      const state = await readCopyState(this.context);
+      const now = clock.now();
+      const heldFor = (state.held_until?.getTime() ?? 0) - now.getTime();
+      // No lease is as long as the limit, unless a wrong clock gave it.
+      if (this.closed || (heldFor > 0 && heldFor < COPY_LIMIT) || !isWanted(state)) return false;
+
+      const { lock_floor_days } = await readPlatformSettings(this.context);
+      const volume = volumeFor(state.volume, lock_floor_days, now);
+      const claim = { attempt: newId(), attempted_at: now, held_until: fromNow(clock, LEASE), volume };
+      const unclaimed = { _id: state._id, attempt: state.attempt };
+      if (!(await unlessDuplicate(db.self_backup.updateOne(unclaimed, { $set: claim }, { upsert: true }))))
+        return false;
+      await this.copy({ ...state, ...claim }, { volume, time: now, locks: lock_floor_days > 0 });
+      return true;
+    });
+  }
+
+  private async copy(state: CopyState, order: Pick<CopyTask, 'volume' | 'time' | 'locks'>): Promise<void> {
+    const { db, clock, log } = this.context;
+    const { mongoUrl, storageUrl, stateDir } = this.places;
+    const ours = { _id: state._id, attempt: state.attempt, held_until: { $ne: null } };
+    const record = ($set: Partial<CopyState>): Promise<unknown> => db.self_backup.updateOne(ours, { $set });
+    const stopRenewing = repeat("Renewing a copy's lease", LEASE / 3, log, () =>
+      record({ held_until: fromNow(clock, LEASE) }),
+    );
+
+    let outcome: Partial<CopyState> = {};
+    try {
+      await this.fleet.confirmClock();
+      const task: CopyTask = {
+        ...order,
+        mongoUrl,
+        storageUrl,
+        spool: join(stateDir, 'database-copy'),
+        password: this.masterKey.repositoryPassword(order.volume),
+        mayDelete: !(await readSingleton(db, 'deletion_hold')),
+      };
+      const result = await this.thread.run(task, { signal: AbortSignal.timeout(COPY_LIMIT) });
+      if ('damage' in result) {
+        outcome = { volume: null };
+        throw new Error(result.damage);
+      }
+      const paid_until = paidUntil(state.paid_until, result.figures, clock.now());
+      outcome = { copied_at: order.time, copied_changes: state.changes, paid_until, problem: null };
+      log.info({ volume: order.volume, bytes: result.figures.bytesStored }, 'Copied the database to storage');
+    } catch (error) {
+      if (!this.closed) outcome.problem = messageOf(error);
+      throw errors.copy_failed(messageOf(error));
+    } finally {
+      stopRenewing();
+      await record({ ...outcome, held_until: null });
+    }
+  }
+}
