@@ -15,7 +15,7 @@ export async function endOpenWork(context: Context): Promise<string[]> {
 
   // A backup is always safe to run again. A restore that did finish would overwrite newer work.
   const owed = new Set(jobs.filter(({ kind }) => kind === 'backup').map(({ device_id }) => device_id));
-  for await (const device of db.devices.find({ deleted: false })) {
+  for await (const device of db.devices.find({ deleted: false, backups_held_at: { $exists: false } })) {
     if (owed.has(device._id)) await queueBackup(context, device);
   }
 

@@ -6,7 +6,7 @@ import { expect, onTestFinished, test, vi } from 'vitest';
 import { collectionsOf } from '../../coordinator/database/collections.js';
 import { MasterKey } from '../../coordinator/keys/master-key.js';
 import { possessionProof } from '../../coordinator/keys/saved.js';
-import { startPurge } from '../../coordinator/maintenance/record.js';
+import { orderPurge } from '../../coordinator/maintenance/purge-orders.js';
 import { recover } from '../../coordinator/recovery/recover.js';
 import type { RecoveryStatus } from '../../coordinator/recovery/status.js';
 import { readSettings } from '../../coordinator/settings.js';
@@ -167,13 +167,12 @@ test('a damaged copy is passed over and not built on, and with no copy at all th
   const recovered = async (before?: Date) => (await newDatabase(lost.storage)).recover({}, before);
   expect(await recovered(rig.clock.now())).toMatchObject({ copied_at: first, problems: [] });
 
-  const [pack] = (await packs())
-    .filter((key) => !sound.includes(key))
-    .map((key) => join(lost.storage, key))
-    .sort((a, b) => readFileSync(b).length - readFileSync(a).length);
-  const spoiled = readFileSync(pack!).fill(0, 0, 1500);
-  rmSync(pack!);
-  writeFileSync(pack!, spoiled);
+  for (const key of (await packs()).filter((each) => !sound.includes(each))) {
+    const pack = join(lost.storage, key);
+    const zeros = readFileSync(pack).fill(0);
+    rmSync(pack);
+    writeFileSync(pack, zeros);
+  }
   expect(await recovered()).toMatchObject({
     copied_at: first,
     problems: [expect.stringContaining('passed over')],
@@ -248,7 +247,7 @@ test('nothing is deleted after a recovery until an admin releases the hold, and 
   const [unwanted, newest] = [await backUp(agent), await backUp(agent)];
   const device = `/api/devices/${agent.deviceId}`;
   await rig.api.post(`${device}/snapshots/${unwanted.snapshotId}/forget`);
-  await startPurge({ ...rig.context, db: lost.db }, {});
+  await orderPurge({ ...rig.context, db: lost.db }, [agent.deviceId]);
   await until(() =>
     lost.db.repositories.findOne({ ledger_id: { $ne: null }, claimed_until: { $exists: false } }),
   );
