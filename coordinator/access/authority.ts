@@ -13,6 +13,8 @@ import { AGENT_CERTIFICATE_LIFETIME, AUTHORITY_LIFETIME, CERTIFICATE_BACKDATING 
 
 const ALGORITHM = { name: 'ECDSA', namedCurve: 'P-256', hash: 'SHA-256' };
 const KEY_NAME = "certificate authority's key";
+/** An agent's certificate is named with this and its id. */
+export const AGENT_NAME_PREFIX = 'bkp agent ';
 
 export interface TlsIdentity {
   key: string;
@@ -65,9 +67,12 @@ export class Authority {
   /** Good for a client only, so that no device can pose as the coordinator to another. */
   async certifyAgent(agentId: string, publicKeyDer: Buffer): Promise<AgentCertificate> {
     const expires_at = fromNow(this.clock, AGENT_CERTIFICATE_LIFETIME);
-    const certificate = await this.issue(`bkp agent ${agentId}`, parsePublicKey(publicKeyDer), expires_at, [
-      new x509.ExtendedKeyUsageExtension([x509.ExtendedKeyUsage.clientAuth]),
-    ]);
+    const certificate = await this.issue(
+      AGENT_NAME_PREFIX + agentId,
+      parsePublicKey(publicKeyDer),
+      expires_at,
+      [new x509.ExtendedKeyUsageExtension([x509.ExtendedKeyUsage.clientAuth])],
+    );
     return {
       pem: `${certificate.toString('pem')}\n`,
       fingerprint: fingerprintOf(certificate),

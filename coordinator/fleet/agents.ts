@@ -24,6 +24,8 @@ export interface Agent {
   /** The newest, and the one that asked for it. */
   certificates: KnownCertificate[];
   revoked: boolean;
+  /** It came from a copy of the database, so `certificates` may lack its newest. */
+  recovered?: true;
   enrolled_at: Date;
   /** Names its open stream, on whichever coordinator. */
   link_id: string | null;

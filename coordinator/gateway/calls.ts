@@ -15,6 +15,7 @@ import { describeIssues } from '../../shared/schema-issues.js';
 import { errors, kindOf, type ErrorKind } from '../errors.js';
 import { findAgentByCertificate, type Agent } from '../fleet/agents.js';
 import { sha256Hex } from '../keys/digest.js';
+import { acceptLostRenewal } from '../recovery/renewals.js';
 
 const STATUS_OF: Record<ErrorKind, status> = {
   invalid: status.INVALID_ARGUMENT,
@@ -71,8 +72,10 @@ export function unary<Request, Response>(
 /** Who is calling. Asked of the database on every call, so that a revocation holds on open connections too. */
 export async function identify(context: Context, call: Call): Promise<{ agent: Agent; fingerprint: string }> {
   const certificate = call.getAuthContext().sslPeerCertificate;
-  const fingerprint = certificate && sha256Hex(certificate.raw);
-  const agent = fingerprint && (await findAgentByCertificate(context, fingerprint));
+  if (!certificate) throw errors.agent_unknown();
+  const fingerprint = sha256Hex(certificate.raw);
+  const find = (): Promise<Agent | null> => findAgentByCertificate(context, fingerprint);
+  const agent = (await find()) ?? (await acceptLostRenewal(context, certificate).then(find));
   if (!agent) throw errors.agent_unknown();
   return { agent, fingerprint };
 }

@@ -21,7 +21,7 @@ export async function endOpenWork(context: Context): Promise<string[]> {
 
   // Nobody knows how many attempts followed the copy, but no device starts one a second.
   await db.devices.updateMany({}, { $max: { fence: Math.floor(clock.now().getTime() / SECOND) } });
-  await db.agents.updateMany({}, { $set: { link_id: null } });
+  await db.agents.updateMany({}, { $set: { link_id: null, recovered: true } });
   // A token works once, and may have been used since.
   await db.enrollments.deleteMany({});
   await db.samplings.deleteMany({});

@@ -1,4 +1,3 @@
-import { mkdir } from 'node:fs/promises';
 import { openStorage } from '../../shared/storage/open.js';
 import { closeAuditEntry, openAuditEntry } from '../access/audit.js';
 import { openAuthority } from '../access/authority.js';

@@ -44,7 +44,7 @@ export function possibleLosses({ copied_at }: Report): string[] {
   return [
     `Whatever changed after ${copied_at.toISOString()} is lost, apart from snapshots:`,
     '  An agent or an API token that was revoked since then works again. Revoke it again.',
-    '  An agent that enrolled or renewed its certificate since then is refused. Enrol it again.',
+    '  An agent that enrolled since then is refused. Enrol it again.',
     '  Changes to customers, devices, retention, pins and holds, retirements and purges must be made again.',
     '  Later jobs, samples and audit entries are gone, and all enrolment tokens are void.',
   ];

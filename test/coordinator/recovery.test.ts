@@ -99,6 +99,7 @@ test('every snapshot comes back, also of devices and customers that the copy nev
   await rig.api.post(`/api/jobs/${restore.id}/cancel`);
   const newer = await backUp(known);
   const lastSuccess = rig.clock.now().toISOString();
+  const renewed = await known.renew();
   const strangers = [await rig.backedUpAgent(), await rig.backedUpAgent({ tenant: await rig.addTenant() })];
   await lost.coordinator.stop();
   rmSync(join(lost.storage, rig.tenant, known.deviceId, 'snapshots', deleted.snapshotId));
@@ -115,7 +116,10 @@ test('every snapshot comes back, also of devices and customers that the copy nev
   expect(await snapshotsOf(known)).toEqual([kept.snapshotId, newer.snapshotId]);
   for (const { agent, snapshotId } of strangers) expect(await snapshotsOf(agent)).toEqual([snapshotId]);
   expect(await rig.api.get(`/api/devices/${known.deviceId}`)).toMatchObject({ last_success_at: lastSuccess });
-  expect((await backUp(known.with({ address }))).fence).toBeGreaterThan(newer.fence);
+  expect((await backUp(renewed.with({ address }))).fence).toBeGreaterThan(newer.fence);
+  for (const refused of [known, strangers[0]!.agent]) {
+    await expect(refused.with({ address }).open()).rejects.toThrow('UNAUTHENTICATED');
+  }
 
   expect(await rig.api.job(running.lease.jobId)).toMatchObject({ state: 'canceled' });
   const resumed = await (await running.agent.with({ address }).connect()).next('job');

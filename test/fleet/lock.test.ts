@@ -1,6 +1,7 @@
 import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { PROBE_KEY } from '../../coordinator/storage/lock-probe.js';
 import { DAY } from '../../shared/clock.js';
 import { checksumsOf } from '../../shared/storage/checksums.js';
 import { FLEET_MARKER } from '../../shared/storage/key.js';
@@ -129,8 +130,11 @@ test("when the bucket's owner hides and overwrites every object, all still resto
     problem: null,
   });
 
-  const objects = (await owner.listing()).versions.filter(({ key }) => !key.includes('/locks/'));
   await Promise.all([coordinator.stop(), device.agent.stop()]);
+  // The next start would put the probe right by itself.
+  const objects = (await owner.listing()).versions.filter(
+    ({ key }) => !key.includes('/locks/') && key !== PROBE_KEY,
+  );
   for (const [position, { key, id }] of objects.entries()) {
     await expect(owner.destroy(key, id), key).rejects.toThrow('WORM');
     await owner.hide(key);
