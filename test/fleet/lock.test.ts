@@ -1,6 +1,7 @@
 import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import type { RecoveryStatus } from '../../coordinator/recovery/status.js';
 import { PROBE_KEY } from '../../coordinator/storage/lock-probe.js';
 import { DAY } from '../../shared/clock.js';
 import { checksumsOf } from '../../shared/storage/checksums.js';
@@ -62,6 +63,10 @@ test('with all that a device holds, no backup can be deleted, replaced or hidden
   const link = await agent.connect();
   await device.queueBackup();
   const lease = (await link.next('job')).lease!;
+  // The coordinator's copy of its own database must not land in the middle of the comparison.
+  await until(
+    async () => !(await fleet.coordinator.api.get<RecoveryStatus>('/api/recovery')).changes_waiting,
+  );
   const before = await fleet.owner.listing();
   const objects = await agent.list();
   expect(new Set(objects.map(({ key }) => key.split('/')[0]))).toEqual(
