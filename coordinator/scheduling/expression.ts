@@ -49,6 +49,7 @@ export function normalizeSchedule(text: string): string | null {
   }
   const schedule = fields.join(' ');
   if (plainForm(schedule).split(' ')[2] === '*') return schedule;
+  refuseAmbiguousDays(schedule);
   try {
     // Each field is sound by now, so only a day of the month in the wrong month can fail.
     parseSchedule(schedule, new Date(0)).next();
@@ -56,6 +57,24 @@ export function normalizeSchedule(text: string): string | null {
     throw errors.schedule_invalid('it names a date that never comes');
   }
   return schedule;
+}
+
+/**
+ * Here a day that matches either of two day fields is enough. In a crontab it must match both
+ * if one of them merely starts with `*`.
+ */
+function refuseAmbiguousDays(schedule: string): void {
+  const [minute, hour, dates = '', month, weekdays = ''] = schedule.toLowerCase().split(' ');
+  if (dates === '*' || weekdays === '*') return;
+  if (!dates.startsWith('*') && !weekdays.startsWith('*')) return;
+  const isFull = (text: string, field: Field): boolean => valuesIn(text, field).length === field.size;
+  if (isFull(dates, FIELDS[2]) && isFull(weekdays, FIELDS[4])) return;
+
+  const either = [minute, hour, dates.replace(/^\*/, '1-31'), month, weekdays.replace(/^\*/, '0-6')];
+  throw errors.schedule_invalid(
+    'a crontab would run it only on days that match both day fields, as one starts with *, and bkp on days ' +
+      `that match either. Write a plain * in one of the two, or "${either.join(' ')}" for either`,
+  );
 }
 
 export function parseSchedule(schedule: string, currentDate: Date): CronExpression {
