@@ -43,6 +43,7 @@ export class FolderWalk {
   private readonly memory: Map<BytePath, Uint8Array>;
   private readonly patches: Map<BytePath, Record<string, unknown>>;
   private readonly databases = new Set<string>();
+  /** Only a file on the disk counts: memory answers just as well when the folder is not mounted. */
   private hasData = false;
 
   constructor(
@@ -106,10 +107,11 @@ export class FolderWalk {
       () => system.openHandle(folder, name),
       async (handle, stats) => {
         const entry = { path, ...metadataOf(stats), size: 0 };
-        if (stats.isFile() && this.memory.has(path))
-          return this.addFromMemory(path, { ...entry, mtime: this.order.time });
-        const reason = this.omissions.reasonByKind(stats);
+        const isFromMemory = stats.isFile() && this.memory.has(path);
+        const reason = isFromMemory ? undefined : this.omissions.reasonByKind(stats);
         if (reason) return this.omissions.add(path, reason);
+        this.hasData ||= stats.isFile() && path !== STATE_FILE;
+        if (isFromMemory) return this.addFromMemory(path, { ...entry, mtime: this.order.time });
         if (this.memory.has(path))
           throw new Error('it is named as a file in memory, but on disk it is no plain file');
         if (stats.isFile())
@@ -136,7 +138,6 @@ export class FolderWalk {
       if (stats.size > MAX_HELD_BYTES) throw new Error(`it is larger than ${MAX_HELD_BYTES / MIB} MiB`);
       return this.addEdited(path, metadata, readAt(fd, 0, stats.size));
     }
-    this.hasData = true;
     const onUnsteady = (): void =>
       this.warnings.add(path, 'it was rewritten while it was read, so its copy may be torn');
     if (!isSqlite(fd, stats)) return this.write(path, metadata, readLiveFile(fd, stats, onUnsteady));
@@ -158,7 +159,6 @@ export class FolderWalk {
   private async addEdited(path: BytePath, metadata: Metadata, original: Buffer): Promise<void> {
     const fields = this.patches.get(path);
     this.patches.delete(path);
-    this.hasData ||= path !== STATE_FILE;
     const bytes = path === STATE_FILE ? withoutNotes(original) : original;
     await this.write(path, metadata, held(fields ? await patched(bytes, fields) : bytes));
   }
