@@ -1,6 +1,6 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { identifier } from '../../plugins/builtin/postgres/client.js';
 import { DATABASE_TOOLS, PASSWORD, startPostgres, succeed } from '../harness/database-servers.js';
 import { TestDevice, useFleet } from '../harness/device.js';
@@ -72,6 +72,17 @@ test('all databases come back with their names, encodings, owners, settings and 
   expect(await describeServer()).toEqual(before);
   expect(await server.sql(`SELECT rolcreatedb FROM pg_roles WHERE rolname = 'stays'`)).toBe('t');
   await backUp(ledger, { databases: [name] });
+});
+
+test('a database that allows no connections fails the run, until it is left out', async () => {
+  await ledger.seed(1);
+  await server.sql('CREATE DATABASE closed ALLOW_CONNECTIONS false');
+  onTestFinished(async () => void (await server.sql('DROP DATABASE closed')));
+  await expect(backUp(ledger, { databases: undefined })).rejects.toThrow(
+    /"closed" allows no connections.*list the others in "databases"/,
+  );
+  await expect(backUp(ledger, { databases: ['shop', 'closed'] })).rejects.toThrow('"closed"');
+  await backUp(ledger, { databases: ['shop'] });
 });
 
 test('a restore that fails changes nothing, and one that succeeds leaves nothing newer', async () => {

@@ -1,9 +1,18 @@
-import { dumpErrors, manifestStream, type Content, type StepContext } from '../../sdk/index.js';
+import { catalogue, dumpErrors, manifestStream, type Content, type StepContext } from '../../sdk/index.js';
 import { clientOf, connectionTo, type Client } from './client.js';
 import type { PostgresConfig } from './config.js';
 import { dumpNameOf, GLOBALS, isWorkName } from './names.js';
 
 type Context = StepContext<PostgresConfig>;
+
+const errors = catalogue(
+  {
+    database_closed: (name: string) =>
+      `The database ${JSON.stringify(name)} allows no connections, so it cannot be saved. ` +
+      'To leave it out, list the others in "databases". To save it, set its ALLOW_CONNECTIONS to true.',
+  },
+  { permanent: true },
+);
 
 const DUMP_FLAGS = [
   '--no-password',
@@ -17,7 +26,7 @@ const DUMP_FLAGS = [
 export async function dump(context: Context): Promise<Content> {
   const { config, exec, warn } = context;
   const client = await clientOf(context);
-  const databases = config.databases ? [...new Set(config.databases)] : await allDatabases(client, context);
+  const databases = config.databases ? [...new Set(config.databases)] : await allDatabases(client);
   const [first] = databases;
   if (first === undefined) throw dumpErrors.no_databases();
 
@@ -46,17 +55,17 @@ export async function dump(context: Context): Promise<Content> {
   };
 }
 
-async function allDatabases(client: Client, { warn }: Context): Promise<string[]> {
+async function allDatabases(client: Client): Promise<string[]> {
   // A limit of -2 marks what an interrupted DROP DATABASE left.
   const found = await client.column<[name: string, isOpen: boolean]>(
     'postgres',
     `SELECT json_build_array(datname, datallowconn) FROM pg_database
      WHERE datname NOT IN ('template0', 'template1') AND datconnlimit <> -2 ORDER BY datname`,
   );
-  for (const [name, isOpen] of found) {
-    if (!isOpen) warn(`The database ${JSON.stringify(name)} allows no connections, so it is not saved.`);
-  }
-  return found.filter(([name, isOpen]) => isOpen && !isWorkName(name)).map(([name]) => name);
+  const wanted = found.filter(([name]) => !isWorkName(name));
+  const closed = wanted.find(([, isOpen]) => !isOpen);
+  if (closed) throw errors.database_closed(closed[0]);
+  return wanted.map(([name]) => name);
 }
 
 async function savesPasswords(client: Client, database: string, { config, warn }: Context): Promise<boolean> {
