@@ -28,6 +28,8 @@ export const policySchema = z.strictObject({
   programs: names,
   /** The shell commands that settings may hold, letter for letter. */
   commands: names,
+  /** The same for live restores alone. A list of its own, so that no backup can be made to run them. */
+  restore_commands: names,
   /** What sources may connect to: `host`, `host:port`, or a socket or its folder. */
   hosts: names,
   /** The plugins that may restore into their live service. */
@@ -66,7 +68,7 @@ const RULES: Record<Exclude<Need['role'], 'secret'>, Rule> = {
   program: { key: 'programs', action: 'running the program', covers: samePlace },
   restore_program: { key: 'programs', action: 'running the program', covers: samePlace },
   command: { key: 'commands', action: 'running the command', covers: sameName },
-  restore_command: { key: 'commands', action: 'running the command', covers: sameName },
+  restore_command: { key: 'restore_commands', action: 'restoring with the command', covers: sameName },
   url: { key: 'hosts', action: 'connecting to', covers: sameHost },
   host: { key: 'hosts', action: 'connecting to', covers: sameHost },
   live_restore: { key: 'live_restores', action: 'a live restore by the plugin', covers: sameName },

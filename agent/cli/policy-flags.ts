@@ -40,6 +40,11 @@ export const POLICY_FLAGS: PolicyFlag[] = [
   },
   { flag: '--allow-command <line>', key: 'commands', help: 'let sources run exactly this shell command' },
   {
+    flag: '--allow-restore-command <line>',
+    key: 'restore_commands',
+    help: 'let live restores, and nothing else, run exactly this shell command',
+  },
+  {
     flag: '--allow-host <host>',
     key: 'hosts',
     help: 'let sources connect to this host, host:port or socket',

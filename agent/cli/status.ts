@@ -43,6 +43,7 @@ function describeStatus(status: Status): string[] {
     ['May run', [...policy.programs, ...policy.commands.map((line) => JSON.stringify(line))].join(', ')],
     ['May connect to', policy.hosts.join(', ')],
     ['Live restores', policy.live_restores.join(', ')],
+    ['Restores run', policy.restore_commands.map((line) => JSON.stringify(line)).join(', ')],
     ['Certificate', `valid until ${formatTime(status.certificate_expires_at)}`],
   ];
   return rows.filter(([, value]) => value).map(([label, value]) => `${label.padEnd(16)}${value}`);

@@ -74,11 +74,14 @@ export class Workspace {
   }
 
   private confirm(need: Need, step: Step): void {
-    // These settings were allowed when the source was paused. A policy tightened since must not keep it so.
     const isSetting = this.source.marked.some(
       ({ role, value }) => role === need.role && value === need.value,
     );
-    if (step !== 'resume' || !isSetting) this.host.confirm(need);
+    // These settings were allowed when the source was paused. A policy tightened since must not keep it so.
+    if (step === 'resume' && isSetting) return;
+    // In a live restore, a line that is not one of the backup's own is a restore command.
+    const isRestoreCommand = step === 'restore' && need.role === 'command' && !isSetting;
+    this.host.confirm(isRestoreCommand ? { ...need, role: 'restore_command' } : need);
   }
 
   private async readSecret(path: string, step: Step): Promise<string> {

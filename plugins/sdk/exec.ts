@@ -33,8 +33,8 @@ export interface ExecResult {
 
 /**
  * Runs programs, as far as the device's policy allows: a program must be in its `programs`, a shell line
- * in its `commands`. Take them from `field.program()` and `field.command()` settings, so that a forbidden
- * source is flagged when it is saved.
+ * in its `commands` or, for a live restore, `restore_commands`. Take them from `field.program()` and
+ * `field.command()` settings, so that a forbidden source is flagged when it is saved.
  *
  * A program that dies or exits with a failure throws, with its last words. It has a process group of its
  * own, which is killed on a cancel, on a timeout, when the run ends, and when the job itself is killed.

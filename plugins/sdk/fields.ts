@@ -57,7 +57,7 @@ export const field = {
   restoreProgram: marked('restore_program', program),
   /** A line for `exec({ shell })`. Needs exactly that line in `commands`. */
   command: marked('command', text(4096)),
-  /** The same, for a line that only `restore` runs. */
+  /** A line that only a live restore can run. Needs exactly that line in `restore_commands`. */
   restoreCommand: marked('restore_command', text(4096)),
   /** An http or https URL. Needs its host in `hosts`. Do not follow redirects. */
   url: marked('url', url),

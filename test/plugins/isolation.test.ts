@@ -56,3 +56,27 @@ test('a command runs only once the policy allows it, dies with its job, and "aft
   expect(read('log')).toBe('before\nafter\n');
   expect(await device.snapshots()).toEqual([]);
 });
+
+test('a line that is allowed for restoring runs only in a live restore', async () => {
+  const restored = join(scratchFolder(), 'restored');
+  const config = { command: 'echo data', restore_command: `cat > ${restored}` };
+  const flags = ['--allow-command', config.command, '--allow-restore-command', config.restore_command];
+  const source = { name: 'dump', plugin: 'command', config };
+  const misused = ['before', 'command', 'after'].map((key) => ({
+    ...source,
+    name: key,
+    config: { ...config, [key]: config.restore_command },
+  }));
+  const device = await TestDevice.start(fleet, [source, ...misused], flags);
+  const job = await device.backUp();
+  expect(job).toMatchObject({ state: 'failed', snapshots: [{ source: 'dump' }] });
+  expect(job.error!.match(/does not allow running the command "cat/g)).toHaveLength(misused.length);
+
+  const live = () => device.restore({ snapshot: job.snapshots[0]!.id, live: true, overwrite: true });
+  expect(await live()).toMatchObject({ state: 'failed', error: expect.stringContaining('live_restores') });
+  expect(existsSync(restored)).toBe(false);
+
+  device.agent.editState('policy.json', { live_restores: ['command'] });
+  expect(await live()).toMatchObject({ state: 'succeeded' });
+  expect(readFileSync(restored, 'utf8')).toBe('data\n');
+});
