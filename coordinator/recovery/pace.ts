@@ -19,6 +19,8 @@ export interface CopyState {
   paid_until: Date | null;
   /** Why the last attempt failed. */
   problem: string | null;
+  /** While copies fail, the newest one's lock is extended instead, last to this date. */
+  relocked_until?: Date;
 }
 
 export const FIRST_STATE: CopyState = {

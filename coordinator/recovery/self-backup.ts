@@ -16,7 +16,7 @@ import { repeat } from '../repeat.js';
 import type { FleetStorage } from '../storage/open.js';
 import { readCopyState } from './changes.js';
 import { hasUncopiedChanges, isCopyDue, paidUntil, type CopyState } from './pace.js';
-import { volumeFor } from './volumes.js';
+import { lockEndOf, relockNewest, volumeFor } from './volumes.js';
 import type { CopyResult, CopyTask } from './worker.js';
 
 const LEASE = MINUTE;
@@ -117,11 +117,28 @@ export class SelfBackup {
       outcome = { copied_at: order.time, copied_changes: state.changes, paid_until, problem: null };
       log.info({ volume: order.volume, bytes: result.figures.bytesStored }, 'Copied the database to storage');
     } catch (error) {
-      if (!this.closed) outcome.problem = messageOf(error);
+      if (!this.closed) {
+        outcome.problem = messageOf(error);
+        if (order.locks)
+          outcome = { ...outcome, ...(await this.keepNewestLocked(state, lockEndOf(order.volume))) };
+      }
       throw errors.copy_failed(messageOf(error));
     } finally {
       stopRenewing();
       await record({ ...outcome, held_until: null });
+    }
+  }
+
+  /** Devices' locks move on while copies fail, and the newest copy must not be the first thing to come unlocked. */
+  private async keepNewestLocked({ relocked_until }: CopyState, until: Date): Promise<Partial<CopyState>> {
+    if (this.fleet.protection !== 'object_lock' || (relocked_until && relocked_until >= until)) return {};
+    try {
+      await this.fleet.confirmClock();
+      await relockNewest(this.fleet.storage, until);
+      return { relocked_until: until };
+    } catch (error) {
+      this.context.log.warn({ err: error }, "The newest copy's lock could not be extended");
+      return {};
     }
   }
 }

@@ -2,10 +2,11 @@ import { DAY } from '../../shared/clock.js';
 import { removeAll } from '../../shared/prune/remove.js';
 import type { Storage } from '../../shared/storage/storage.js';
 import { newId } from '../database/ids.js';
+import { extendLocks } from '../maintenance/extension.js';
 import { lockStepDays } from '../margins.js';
 
 // A volume is a restic repository that takes the copies of one lock step. They share their data and one
-// lock date, which is in the volume's name. So nothing is ever extended or pruned: a volume goes whole.
+// lock date, which is in the volume's name. So while copies succeed nothing is extended, and a volume goes whole.
 
 export const COPIES_FOLDER = 'bkp-coordinator/';
 
@@ -37,6 +38,15 @@ export async function listVolumes(storage: Storage): Promise<Map<string, string[
 
 export function copyKeysIn(volume: string, keys: string[]): string[] {
   return keys.filter((key) => key.startsWith(`${volume}snapshots/`));
+}
+
+/** Extends the lock of the last volume that holds a copy. */
+export async function relockNewest(storage: Storage, until: Date): Promise<void> {
+  const used = [...(await listVolumes(storage))].filter(
+    ([volume, keys]) => copyKeysIn(volume, keys).length > 0,
+  );
+  const [, keys = []] = used.sort(([a], [b]) => a.localeCompare(b)).at(-1) ?? [];
+  await extendLocks(storage, keys, until);
 }
 
 /** Call it only once `newest` holds a copy that has been read back. */

@@ -219,7 +219,7 @@ test('the warning about the master key stays until the right key is proven', asy
   expect(await confirm(rig.masterKey)).toMatchObject({ status: 200, body: { warnings: [] } });
 });
 
-test('in a bucket the copies and the marker are locked, and a recovery extends locks past any that it finds', async () => {
+test('in a bucket the copies and the marker stay locked, and a recovery extends locks past any that it finds', async () => {
   const minio = await startMinio();
   onTestFinished(() => minio.stop());
   useEnvironment(minio.env);
@@ -240,9 +240,20 @@ test('in a bucket the copies and the marker are locked, and a recovery extends l
 
   const next = await newDatabase(url);
   expect(await next.recover()).toMatchObject({ snapshots: 1, problems: [] });
-  await next.start();
+  const stateDir = join(rig.folder, 'vanishing');
+  await next.start({ BKP_STATE_DIR: stateDir });
   await until(() => next.db.repositories.findOne({ locked_until: later }));
   for (const key of await keysIn(storage, `${rig.tenant}/`)) expect(await lockOn(key), key).toBe(+later);
+
+  // Without its state folder no copy can be made, so the newest one must stay locked in its place.
+  await copy();
+  const volume = (await next.db.self_backup.findOne())!.volume!;
+  rmSync(stateDir, { recursive: true });
+  await rig.api.call('PATCH', '/api/settings', { lock_floor_days: 45 });
+  await expect(copy()).rejects.toThrow('copy_failed');
+  for (const key of await keysIn(storage, volume)) {
+    expect(await lockOn(key), key).toBeGreaterThan(+rig.clock.now() + 90 * DAY);
+  }
 });
 
 test('nothing is deleted after a recovery until an admin releases the hold, and then old copies go too', async () => {
