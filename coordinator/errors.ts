@@ -116,6 +116,8 @@ const byKind = {
       copy_failed: (cause: string) => `The database could not be copied to storage. ${cause}`,
       link_silent: () => 'The agent has gone silent, or is not reading its stream.',
       sample_failed: (cause: string) => `Storage could not be counted, and no sample was recorded. ${cause}`,
+      browsing_busy: (work: string) => `Too many ${work} are under way. Try again shortly.`,
+      browsing_stopped: (cause: string) => `Reading the snapshot stopped: ${cause}.`,
       commits_busy: () => 'Other work on this device’s repository is under way. Try again shortly.',
     },
     transient,

@@ -23,6 +23,13 @@ export const SLOT_CLAIM_LIMIT = 15 * SECOND;
 /** A commit renews its lease by itself, so it needs a limit of its own. */
 export const COMMIT_LIMIT = 2 * HOUR;
 
+/** Listings, searches and diffs that run or wait, on one coordinator. One customer may have half. */
+export const MAX_BROWSING_REQUESTS = 64;
+/** The same for downloads. */
+export const MAX_DOWNLOADS = 16;
+/** A download whose reader takes nothing for this long is cut, and frees its place. */
+export const DOWNLOAD_STALL_LIMIT = 5 * MINUTE;
+
 export const TOKEN_LIFETIME = 365 * DAY;
 /** The wrong tokens that one address may send in a window. */
 export const MAX_FAILED_ATTEMPTS = 20;

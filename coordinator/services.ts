@@ -1,4 +1,5 @@
 import type { Authority, TlsIdentity } from './access/authority.js';
+import type { BrowsingThreads } from './browsing/threads.js';
 import type { FreeSpaceGauge } from './capacity/free-space.js';
 import type { Sampler } from './capacity/sampler.js';
 import type { Context } from './context.js';
@@ -25,6 +26,7 @@ export interface Services extends Context {
   repositories: ManagedRepositories;
   commits: Commits;
   rounds: Rounds;
+  browsing: BrowsingThreads;
   sampler: Sampler;
   freeSpace: FreeSpaceGauge;
   reserve: Reserve;

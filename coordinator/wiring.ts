@@ -4,6 +4,7 @@ import { openStorage } from '../shared/storage/open.js';
 import { openAuthenticator } from './access/authenticate.js';
 import { openAuthority } from './access/authority.js';
 import { startApi } from './api/server.js';
+import { BrowsingThreads } from './browsing/threads.js';
 import { censusThread } from './capacity/census-thread.js';
 import { freeSpaceGauge } from './capacity/free-space.js';
 import { Sampler } from './capacity/sampler.js';
@@ -107,6 +108,8 @@ async function openServices(settings: Settings, { clock, log, teardown }: Surrou
   const occupied = async (): Promise<number> => (await newestSample(context, {}))?.bytes ?? 0;
   const rounds = new Rounds(context, fleetStorage, storageUrl, masterKey);
   teardown.add(() => rounds.close());
+  const browsing = new BrowsingThreads(context, storageUrl, masterKey);
+  teardown.add(() => browsing.close());
   const heartbeats = new Heartbeats(context);
   teardown.add(() => heartbeats.flush());
   const admission = new Admission(context);
@@ -125,6 +128,7 @@ async function openServices(settings: Settings, { clock, log, teardown }: Surrou
     freeSpace,
     reserve: new Reserve(freeSpace, occupied, settings.reserveBytes),
     rounds,
+    browsing,
     heartbeats,
     admission,
     switchboard: new Switchboard(context, admission),

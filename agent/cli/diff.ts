@@ -1,12 +1,10 @@
-import { changeOf, diffTrees, type Change, type NodePair } from '../../shared/browse/diff.js';
+import { changeOf, diffTrees, type Change, type Difference } from '../../shared/browse/diff.js';
+import { differenceJson } from '../../shared/browse/json.js';
 import { displayPath } from '../../shared/filesystem/byte-path.js';
 import { BlobReader } from '../../shared/repository/blob-reader.js';
 import { findSnapshot } from '../../shared/repository/snapshots.js';
-import { pathFields } from './format.js';
 import { readRepository, type CommonOptions } from './open.js';
 import { printList, printProblems } from './output.js';
-
-type Difference = NodePair & { change: Change };
 
 const MARKS: Record<Change, string> = { added: '+', removed: '-', modified: 'M', type: 'T', metadata: 'U' };
 
@@ -30,11 +28,7 @@ export function run(
     const count = await printList<Difference>(
       differences(),
       {
-        json: ({ path, change, before, after }) => ({
-          ...pathFields(path),
-          change,
-          type: (after ?? before)?.type,
-        }),
+        json: differenceJson,
         line: ({ path, change, before, after }) =>
           `${MARKS[change]} ${displayPath(path)}${(after ?? before)?.type === 'dir' ? '/' : ''}`,
       },

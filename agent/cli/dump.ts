@@ -1,4 +1,5 @@
 import { readContent } from '../../shared/browse/content.js';
+import { snapshotPath } from '../../shared/browse/snapshot-path.js';
 import { findEntry } from '../../shared/browse/walk.js';
 import { errors } from '../../shared/errors.js';
 import { displayPath } from '../../shared/filesystem/byte-path.js';
@@ -7,7 +8,6 @@ import { findSnapshot } from '../../shared/repository/snapshots.js';
 import { usageErrors } from './errors.js';
 import { readRepositoryLocked, type CommonOptions } from './open.js';
 import { writeOut } from './output.js';
-import { snapshotPath } from './snapshot-path.js';
 
 export function run(reference: string, typedPath: string, options: CommonOptions): Promise<void> {
   return readRepositoryLocked(options, async (repository, signal) => {

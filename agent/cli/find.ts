@@ -1,10 +1,11 @@
 import { findInSnapshots, type Match } from '../../shared/browse/find.js';
+import { entryJson } from '../../shared/browse/json.js';
 import { messageOf } from '../../shared/coded-error.js';
 import { displayPath } from '../../shared/filesystem/byte-path.js';
 import { BlobReader } from '../../shared/repository/blob-reader.js';
 import { shortId } from '../../shared/repository/layout.js';
 import { findSnapshot, listSnapshots } from '../../shared/repository/snapshots.js';
-import { entryJson, entryLine } from './format.js';
+import { entryLine } from './format.js';
 import { readRepository, type CommonOptions } from './open.js';
 import { printList, printProblems } from './output.js';
 import { reportDamage } from './snapshots.js';

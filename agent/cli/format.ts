@@ -1,12 +1,5 @@
 import prettyBytes from 'pretty-bytes';
-import {
-  displayPath,
-  escapeBytes,
-  isText,
-  toBytes,
-  toText,
-  type BytePath,
-} from '../../shared/filesystem/byte-path.js';
+import { displayPath, type BytePath } from '../../shared/filesystem/byte-path.js';
 import { SETGID, SETUID, STICKY, type EntryType } from '../../shared/filesystem/entry.js';
 import type { TreeNode } from '../../shared/repository/node.js';
 
@@ -39,25 +32,6 @@ export function entryLine(path: BytePath, node: TreeNode): string {
   const size = node.type === 'file' ? String(node.size) : '-';
   const link = node.linkTarget === undefined ? '' : ` -> ${displayPath(node.linkTarget)}`;
   return `${modeLetters(node)} ${owner.padEnd(15)} ${size.padStart(12)} ${formatTime(node.mtime)} ${displayPath(path)}${link}`;
-}
-
-/** JSON holds only text, so a path that is not UTF-8 is given escaped, and exactly in base64. */
-export function pathFields(path: BytePath, field = 'path'): Record<string, string> {
-  if (isText(path)) return { [field]: toText(path) };
-  return { [field]: escapeBytes(path), [`${field}_base64`]: toBytes(path).toString('base64') };
-}
-
-export function entryJson(path: BytePath, node: TreeNode): object {
-  return {
-    ...pathFields(path),
-    type: node.type,
-    size: node.type === 'file' ? node.size : undefined,
-    mode: node.mode.toString(8).padStart(4, '0'),
-    uid: node.uid,
-    gid: node.gid,
-    mtime: node.mtime,
-    ...(node.linkTarget === undefined ? {} : pathFields(node.linkTarget, 'link_target')),
-  };
 }
 
 function modeLetters({ type, mode }: TreeNode): string {

@@ -1,13 +1,14 @@
+import { entryJson } from '../../shared/browse/json.js';
+import { snapshotPath } from '../../shared/browse/snapshot-path.js';
 import { findEntry, walkTree, type WalkedEntry } from '../../shared/browse/walk.js';
 import { messageOf } from '../../shared/coded-error.js';
 import { errors } from '../../shared/errors.js';
 import { displayPath, type BytePath } from '../../shared/filesystem/byte-path.js';
 import { BlobReader } from '../../shared/repository/blob-reader.js';
 import { findSnapshot } from '../../shared/repository/snapshots.js';
-import { entryJson, entryLine } from './format.js';
+import { entryLine } from './format.js';
 import { readRepository, type CommonOptions } from './open.js';
 import { printList } from './output.js';
-import { snapshotPath } from './snapshot-path.js';
 import { reportDamage } from './snapshots.js';
 
 export function run(

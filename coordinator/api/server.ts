@@ -14,7 +14,9 @@ import { register } from './register.js';
 import type { Route } from './route.js';
 import { acknowledgementRoutes } from './routes/acknowledgements.js';
 import { agentRoutes } from './routes/agents.js';
+import { anomalyRoutes } from './routes/anomalies.js';
 import { auditRoutes } from './routes/audit.js';
+import { browsingRoutes } from './routes/browsing.js';
 import { deviceRoutes } from './routes/devices.js';
 import { enrollmentRoutes } from './routes/enrollments.js';
 import { jobRoutes } from './routes/jobs.js';
@@ -51,7 +53,9 @@ export const ROUTES: Route[] = [
   ...jobRoutes,
   ...pluginRoutes,
   ...snapshotRoutes,
+  ...browsingRoutes,
   ...retentionRoutes,
+  ...anomalyRoutes,
   ...replacementRoutes,
   ...retirementRoutes,
   ...storageRoutes,

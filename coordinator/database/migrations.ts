@@ -101,6 +101,7 @@ function createFirstIndexes(db: Collections): Promise<unknown> {
       { key: { due_at: 1 } },
       { key: { claimed_until: 1 }, sparse: true },
       { key: { locked_until: 1 } },
+      { key: { 'anomalies.source': 1 }, sparse: true },
     ]),
     db.tenants.createIndexes([{ key: { retired_at: 1 }, sparse: true }]),
     db.enrollments.createIndexes([{ key: { device_id: 1 } }]),

@@ -1,6 +1,8 @@
 import type { Binary } from 'mongodb';
 import type { Growth } from '../../shared/backup/growth.js';
 import type { Figures } from '../../shared/repository/snapshots.js';
+import type { Churn } from '../anomaly/churn.js';
+import type { Suspicion } from '../anomaly/rule.js';
 import { newId } from '../database/ids.js';
 import type { Device } from '../fleet/devices.js';
 import type { Source } from '../fleet/sources.js';
@@ -77,6 +79,10 @@ export interface Commit {
   complete: boolean;
   figures: Figures;
   growth: Growth;
+  /** Absent for a source's first snapshot. */
+  churn?: Churn;
+  /** Recorded with the commit, so that whoever finishes it places the hold. */
+  suspicion?: Suspicion;
   /** Of the snapshot that this one follows. Null for a source's first. */
   previous_time: Date | null;
   /** False until the index and the snapshot are in storage. */

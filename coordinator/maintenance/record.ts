@@ -1,4 +1,5 @@
 import type { Filter, UpdateFilter } from 'mongodb';
+import type { ClearedHold, Hold } from '../anomaly/holds.js';
 import type { Context } from '../context.js';
 import { unlessDuplicate } from '../database/failures.js';
 import { readPlatformSettings } from '../fleet/platform-settings.js';
@@ -23,6 +24,10 @@ export interface RepositoryRecord extends Owner {
   unsound: string[];
   /** Sources whose snapshots all stay until a person says otherwise. */
   held_sources: string[];
+  /** Why each of them is held. */
+  anomalies?: Hold[];
+  /** The latest that were cleared. */
+  cleared_anomalies?: ClearedHold[];
   /** Everything is to go, once its lock has ended. */
   purging?: true;
   /** Somebody asked for retention to be applied without waiting for the next step. */

@@ -11,6 +11,8 @@ import {
 } from '../../shared/repository/snapshots.js';
 import type { Storage } from '../../shared/storage/storage.js';
 import { hiding, locking } from '../../shared/storage/views.js';
+import type { Baseline, Churn } from '../anomaly/churn.js';
+import { measureChurn } from '../anomaly/measure.js';
 import { extendLocks } from '../maintenance/extension.js';
 import type { Terms } from '../maintenance/terms.js';
 
@@ -21,12 +23,18 @@ export interface Sealed {
 
 /** A first commit, or the redo of one that is already recorded. */
 export type CommitWork =
-  | { tree: string; previousTree: string | undefined; draft: Omit<NewSnapshot, 'figures' | 'tree'> }
+  | {
+      tree: string;
+      previousTree: string | undefined;
+      baseline?: Baseline;
+      draft: Omit<NewSnapshot, 'figures' | 'tree'>;
+    }
   | { tree: string; recorded: Sealed };
 
 export interface Verified extends Sealed {
   figures: Figures;
   growth: Growth;
+  churn?: Churn;
 }
 
 /** Resolves if the snapshot may be written. */
@@ -47,12 +55,14 @@ export async function writeCommit(
   mayWrite: MayWrite,
 ): Promise<Written> {
   const repository = await openRepository(locking(hiding(storage, offLimits), lockedUntil), password);
-  const { figures, growth, packs } = await verifyCommit(repository, work);
+  const { figures, growth, packs, reader, needed } = await verifyCommit(repository, work);
+  const baseline = 'recorded' in work ? undefined : work.baseline;
+  const churn = baseline && (await measureChurn(reader, baseline, work.tree, needed));
   const { id, sealed } =
     'recorded' in work
       ? work.recorded
       : sealSnapshot(repository, { ...work.draft, tree: work.tree, figures });
-  await mayWrite({ id, sealed, figures, growth });
+  await mayWrite({ id, sealed, figures, growth, churn });
 
   // They were locked when they were signed, which may have been before the last step.
   const packKeys = packs.map((pack) => keyOf('data', pack.id));

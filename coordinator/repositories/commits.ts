@@ -2,6 +2,8 @@ import { Binary } from 'mongodb';
 import pLimit, { type LimitFunction } from 'p-limit';
 import { hasCode, isPermanent } from '../../shared/coded-error.js';
 import type { Storage } from '../../shared/storage/storage.js';
+import { baselineOf, examineRun } from '../anomaly/history.js';
+import { placeHold } from '../anomaly/holds.js';
 import type { Context } from '../context.js';
 import { errors } from '../errors.js';
 import type { Source } from '../fleet/sources.js';
@@ -30,7 +32,8 @@ export interface CommitOrder {
 
 /**
  * Turns agents' trees into snapshots, in this order: verify, record in MongoDB if the lease still holds,
- * pass maintenance's fence, write the index, write the snapshot, mark as stored. A crash after the record is finished from it.
+ * pass maintenance's fence, write the index, write the snapshot, hold the source if the run looks like an
+ * attack, mark as stored. A crash after the record is finished from it.
  */
 export class Commits {
   /** A device's commits take turns, so that it can occupy one thread only, and no pack is indexed twice. */
@@ -81,11 +84,13 @@ export class Commits {
     const { tree, paths, hostname, excludes, complete } = order;
     const source = sourceOf(job, order.source).name;
     const parent = await parentSnapshot(this.context, job.device_id, source, order.parentSnapshotId);
+    const baseline = await baselineOf(this.context, job.device_id, source);
     const time = clock.now();
     const draft = { time, paths, hostname, excludes, source, complete, parent: parent?.snapshot_id };
 
     let recorded: Commit | undefined;
-    const record = async ({ id, sealed, figures, growth }: Verified): Promise<void> => {
+    const record = async ({ id, sealed, figures, growth, churn }: Verified): Promise<void> => {
+      const suspicion = churn && (await examineRun(this.context, job.device_id, source, { time, churn }));
       const forCapacity = { growth, previous_time: parent?.time ?? null };
       const commit = {
         source,
@@ -95,6 +100,8 @@ export class Commits {
         complete,
         figures,
         ...forCapacity,
+        ...(churn && { churn }),
+        ...(suspicion && { suspicion }),
         stored: false,
       };
       const { matchedCount } = await db.jobs.updateOne(
@@ -106,9 +113,11 @@ export class Commits {
       // With the lease still held, the same call has reached another coordinator, and a repeat will find that.
       if (!recorded) throw errors.commits_busy();
     };
-    const bytesWritten = await this.write(job, { tree, previousTree: parent?.tree, draft }, record).catch(
-      (error: unknown) => this.fail(job, recorded, error),
-    );
+    const bytesWritten = await this.write(
+      job,
+      { tree, previousTree: parent?.tree, baseline, draft },
+      record,
+    ).catch((error: unknown) => this.fail(job, recorded, error));
     if (!recorded) throw new Error('A snapshot was stored without its record.');
     return this.markStored(job, recorded, bytesWritten);
   }
@@ -140,7 +149,10 @@ export class Commits {
   private async markStored(job: Job, commit: Commit, bytesWritten: number): Promise<Commit> {
     // The index and the snapshot are most of what a run with few changes adds.
     const figures = { ...commit.figures, bytesStored: commit.growth.packBytes + bytesWritten };
-    await catalogSnapshot(this.context, job, sourceOf(job, commit.source), { ...commit, figures });
+    const { source, snapshot_id, time, suspicion } = commit;
+    // First, so that retention never sees the snapshot without the hold.
+    if (suspicion) await placeHold(this.context, job.device_id, { source, snapshot_id, time, ...suspicion });
+    await catalogSnapshot(this.context, job, sourceOf(job, source), { ...commit, figures });
     await this.context.db.jobs.updateOne(
       { _id: job._id, 'commits.snapshot_id': commit.snapshot_id },
       {

@@ -1,5 +1,6 @@
 import { errors as engineErrors } from '../../shared/errors.js';
 import type { Figures } from '../../shared/repository/snapshots.js';
+import type { Churn } from '../anomaly/churn.js';
 import type { Context } from '../context.js';
 import { unlessDuplicate } from '../database/failures.js';
 import { newId } from '../database/ids.js';
@@ -23,6 +24,8 @@ export interface SnapshotRecord {
   time: Date;
   complete: boolean;
   figures: Figures;
+  /** What its run destroyed. Absent for a source's first snapshot. */
+  churn?: Churn;
   /** It stays, whatever the retention. */
   pinned?: true;
   /** An admin has asked for it to go, whatever the retention. */
@@ -39,8 +42,17 @@ export async function catalogSnapshot(
   commit: Commit,
 ): Promise<void> {
   const { tenant_id, device_id } = job;
-  const { snapshot_id, tree, time, complete, figures } = commit;
-  const facts = { snapshot_id, job_id: job._id, source, tree, time, complete, figures };
+  const { snapshot_id, tree, time, complete, figures, churn } = commit;
+  const facts = {
+    snapshot_id,
+    job_id: job._id,
+    source,
+    tree,
+    time,
+    complete,
+    figures,
+    ...(churn && { churn }),
+  };
   await unlessDuplicate(db.snapshots.insertOne({ _id: newId(), tenant_id, device_id, ...facts }));
 }
 

@@ -37,6 +37,10 @@ export class BlobScale {
     private readonly packs?: Set<Id>,
   ) {}
 
+  has(type: BlobType, id: Id): boolean {
+    return this.weighed.has(type, id);
+  }
+
   /** Gives what the blob added to the total. */
   add(type: BlobType, id: Id): number {
     if (this.weighed.has(type, id)) return 0;

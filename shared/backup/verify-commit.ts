@@ -20,6 +20,10 @@ export interface VerifiedCommit {
   growth: Growth;
   /** The packs to index before the snapshot is stored. */
   packs: Pack[];
+  /** For a further look at the snapshot, with no second inventory. */
+  reader: BlobReader;
+  /** The blobs that the snapshot needs. */
+  needed: Pick<BlobScale, 'has'>;
 }
 
 /**
@@ -47,6 +51,8 @@ export async function verifyCommit(
   const packBytes = packs.reduce((sum, pack) => sum + pack.size, 0);
   return {
     packs,
+    reader,
+    needed: version,
     growth: {
       versionBytes: version.bytes,
       packBytes,

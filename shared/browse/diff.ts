@@ -5,7 +5,8 @@ import type { BlobReader } from '../repository/blob-reader.js';
 import { confirmDamage } from '../repository/damage.js';
 import type { Id } from '../repository/layout.js';
 import { haveSameContent, haveSameMetadata, type TreeNode } from '../repository/node.js';
-import { nodesIn } from '../repository/tree.js';
+import { nodesFrom, nodesIn } from '../repository/tree.js';
+import type { WalkOptions } from './walk.js';
 
 /** One path in two snapshots. At least one side is there. */
 export interface NodePair {
@@ -16,22 +17,34 @@ export interface NodePair {
 
 export type Change = 'added' | 'removed' | 'type' | 'modified' | 'metadata';
 
-export interface DiffOptions {
+export type Difference = NodePair & { change: Change };
+
+export interface DiffOptions extends Pick<WalkOptions, 'from' | 'resumeAfter'> {
   /** Asked of each pair whose subtrees differ, after it has been yielded. */
   enter?: (pair: NodePair) => boolean;
   unreadableIsEmpty?: boolean;
 }
 
+interface Level {
+  pairs: Generator<NodePair, undefined>;
+  /** The name here on the way to `resumeAfter`, which was yielded before. */
+  passed: BytePath | undefined;
+}
+
 /** Pairs up two trees by path. Subtrees that are the same in both are not read. */
 export async function* diffTrees(
   reader: BlobReader,
-  before: Id,
-  after: Id,
+  before: Id | undefined,
+  after: Id | undefined,
   options: DiffOptions = {},
 ): AsyncGenerator<NodePair> {
-  async function nodesOf(path: BytePath, tree: Id | undefined): Promise<Iterator<TreeNode, undefined>> {
+  async function nodesOf(
+    path: BytePath,
+    tree?: Id,
+    passed?: BytePath,
+  ): Promise<Iterator<TreeNode, undefined>> {
     try {
-      return nodesIn(tree === undefined ? [] : await reader.readTree(tree));
+      return nodesFrom(tree === undefined ? [] : await reader.readTree(tree), passed);
     } catch (error) {
       await confirmDamage(reader.repository, error);
       if (!options.unreadableIsEmpty) throw errors.entry_unreadable(displayPath(path), messageOf(error));
@@ -39,17 +52,26 @@ export async function* diffTrees(
     }
   }
 
-  const levels = [pairByName(ROOT, await nodesOf(ROOT, before), await nodesOf(ROOT, after))];
+  async function levelAt(path: BytePath, from?: Id, to?: Id, passed?: BytePath): Promise<Level> {
+    return {
+      pairs: pairByName(path, await nodesOf(path, from, passed), await nodesOf(path, to, passed)),
+      passed,
+    };
+  }
+
+  const levels = [await levelAt(options.from ?? ROOT, before, after, options.resumeAfter?.[0])];
   for (let level = levels.at(-1); level; level = levels.at(-1)) {
-    const pair = level.next().value;
+    const pair = level.pairs.next().value;
     if (!pair) {
       levels.pop();
       continue;
     }
-    yield pair;
+    const resuming = (pair.before ?? pair.after)!.name === level.passed;
+    if (!resuming) yield pair;
     const [from, to] = [pair.before?.subtree, pair.after?.subtree];
     if (from !== to && (options.enter?.(pair) ?? true)) {
-      levels.push(pairByName(pair.path, await nodesOf(pair.path, from), await nodesOf(pair.path, to)));
+      const passed = resuming ? options.resumeAfter?.[levels.length] : undefined;
+      levels.push(await levelAt(pair.path, from, to, passed));
     }
   }
 }

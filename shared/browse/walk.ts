@@ -5,7 +5,7 @@ import type { BlobReader } from '../repository/blob-reader.js';
 import { confirmDamage } from '../repository/damage.js';
 import { MAX_DEPTH, type Id } from '../repository/layout.js';
 import type { TreeNode } from '../repository/node.js';
-import { nodeFinder, nodesIn } from '../repository/tree.js';
+import { nodesFrom } from '../repository/tree.js';
 
 export interface WalkedEntry {
   path: BytePath;
@@ -17,6 +17,8 @@ export interface WalkedEntry {
 export interface WalkOptions {
   /** The path of the tree where the walk begins. */
   from?: BytePath;
+  /** Goes on after this entry, given as the names that lead to it from where the walk begins. */
+  resumeAfter?: BytePath[];
   /** Asked of each directory, after it has been yielded. */
   enter?: (entry: WalkedEntry) => boolean;
   /** With this, a directory that cannot be read is reported and passed over instead of thrown. */
@@ -26,6 +28,8 @@ export interface WalkOptions {
 interface Level {
   path: BytePath;
   tree: Id;
+  /** Whether it lies on the way to `resumeAfter`. */
+  resuming: boolean;
   nodes?: Iterator<TreeNode, undefined>;
 }
 
@@ -36,13 +40,16 @@ export async function* walkTree(
   options: WalkOptions = {},
 ): AsyncGenerator<WalkedEntry> {
   // A stack of our own: nested generators would cost each entry as many steps as it is deep.
-  const levels: Level[] = [{ path: options.from ?? ROOT, tree }];
+  const levels: Level[] = [{ path: options.from ?? ROOT, tree, resuming: true }];
   for (let level = levels.at(-1); level; level = levels.at(-1)) {
+    const passed: BytePath | undefined = level.resuming
+      ? options.resumeAfter?.[levels.length - 1]
+      : undefined;
     let node: TreeNode | undefined;
     try {
       if (levels.length > MAX_DEPTH + 1)
         throw errors.data_damaged('The snapshot', `it is over ${MAX_DEPTH} folders deep`);
-      level.nodes ??= nodesIn(await reader.readTree(level.tree));
+      level.nodes ??= nodesFrom(await reader.readTree(level.tree), passed);
       node = level.nodes.next().value;
     } catch (error) {
       await confirmDamage(reader.repository, error);
@@ -54,9 +61,10 @@ export async function* walkTree(
       continue;
     }
     const entry = { path: childPath(level.path, node.name), node, depth: levels.length - 1 };
-    yield entry;
+    const resuming: boolean = node.name === passed;
+    if (!resuming) yield entry;
     if (node.subtree !== undefined && (options.enter?.(entry) ?? true))
-      levels.push({ path: entry.path, tree: node.subtree });
+      levels.push({ path: entry.path, tree: node.subtree, resuming });
   }
 }
 
@@ -68,8 +76,9 @@ export async function findEntry(
 ): Promise<{ node?: TreeNode; tree?: Id }> {
   let found: { node?: TreeNode; tree?: Id } = { tree };
   for (const name of namesIn(path)) {
-    const node = found.tree === undefined ? undefined : nodeFinder(await reader.readTree(found.tree))(name);
-    if (!node) throw errors.path_missing(displayPath(path));
+    const node =
+      found.tree === undefined ? undefined : nodesFrom(await reader.readTree(found.tree), name).next().value;
+    if (node?.name !== name) throw errors.path_missing(displayPath(path));
     found = { node, tree: node.subtree };
   }
   return found;

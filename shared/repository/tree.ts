@@ -82,6 +82,12 @@ export function* nodesIn(slices: TreeSlice[]): Generator<TreeNode, undefined> {
   }
 }
 
+/** The nodes from `name` on, without parsing the slices before it. */
+export function* nodesFrom(slices: TreeSlice[], name = ''): Generator<TreeNode, undefined> {
+  const first = slices.findLastIndex((slice) => slice.firstName <= name);
+  for (const node of nodesIn(slices.slice(Math.max(first, 0)))) if (node.name >= name) yield node;
+}
+
 /** Finds nodes by name, for names that are asked in rising order. */
 export function nodeFinder(slices: TreeSlice[]): (name: BytePath) => TreeNode | undefined {
   const nodes = nodesIn(slices);

@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { MongoClient } from 'mongodb';
 import { afterAll, beforeAll, expect } from 'vitest';
+import { clearHolds } from '../../coordinator/anomaly/holds.js';
 import type { Context } from '../../coordinator/context.js';
 import { collectionsOf, type Collections } from '../../coordinator/database/collections.js';
 import { newId } from '../../coordinator/database/ids.js';
@@ -148,6 +149,8 @@ export class SimulatedDevice {
   }
 
   async maintain() {
+    // Its files are noise that is replaced wholesale, which is just what an attack looks like.
+    await clearHolds(this.context, this.owner.device_id, { expected: true });
     const books = booksOf(this.context, this.owner.device_id, async () => undefined);
     const round = await maintain(
       { storage: this.storage, password: this.password, enforcesLocks: true },

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { holdsOf, type Hold } from '../../anomaly/holds.js';
 import type { Context } from '../../context.js';
 import { batchesOf } from '../../database/batches.js';
 import { agentsOf, isOnline, workingCopyBytes, type Agent } from '../../fleet/agents.js';
@@ -13,6 +14,7 @@ import { reasonOf, REASONS, SEVERITY, stateOf, STATES } from '../../fleet/state.
 import type { Tenant } from '../../fleet/tenants.js';
 import { describeSchedule } from '../../scheduling/description.js';
 import { isoOrNull, timeField } from '../route.js';
+import { anomalyView, viewOfHold } from './anomaly-view.js';
 
 const DEVICES_AT_ONCE = 1000;
 const INHERITABLE = ['schedule', 'sources', 'staleness_hours', 'retention'] as const;
@@ -41,6 +43,9 @@ export const deviceView = z.object({
     .object({ until: timeField, note: z.string().nullable(), by: z.string() })
     .nullable()
     .describe('While a known problem is acknowledged. It does not change the state'),
+  anomalies: z
+    .array(anomalyView)
+    .describe('Its sources whose retention is on hold. They do not change the state'),
   cadence_hours: z.number().describe('The median interval between runs'),
   tolerance_hours: z.number().describe('How long it may go without a success'),
   tolerance_source: z.enum(TOLERANCE_SOURCES),
@@ -60,6 +65,7 @@ export type DeviceView = z.infer<typeof deviceView>;
 
 interface Surroundings {
   agent: Agent | undefined;
+  holds: Hold[];
   profile: Profile | null;
   tenant: Pick<Tenant, 'timezone' | 'retention'>;
   settings: PlatformSettings;
@@ -71,7 +77,8 @@ export async function describeDevices(context: Context, devices: Device[]): Prom
   const views: DeviceView[] = [];
   for (const batch of batchesOf(devices, DEVICES_AT_ONCE)) {
     const now = context.clock.now();
-    const [agents, profiles, settings, owners] = await Promise.all([
+    const [holds, agents, profiles, settings, owners] = await Promise.all([
+      holdsOf(context, batch),
       agentsOf(context, batch),
       ProfileSet.load(context, batch),
       readPlatformSettings(context),
@@ -85,6 +92,7 @@ export async function describeDevices(context: Context, devices: Device[]): Prom
       views.push(
         viewOf(device, {
           agent: agents.get(device._id),
+          holds: holds.get(device._id) ?? [],
           profile: profiles.of(device),
           tenant,
           settings,
@@ -100,7 +108,7 @@ export async function describeDevice(context: Context, device: Device): Promise<
   return (await describeDevices(context, [device]))[0] as DeviceView;
 }
 
-function viewOf(device: Device, { agent, profile, tenant, settings, now }: Surroundings): DeviceView {
+function viewOf(device: Device, { agent, holds, profile, tenant, settings, now }: Surroundings): DeviceView {
   const { own, acknowledgement } = device;
   const staleness = stalenessOf(device, settings);
   const state = stateOf(device, staleness.stale_at, now);
@@ -135,6 +143,7 @@ function viewOf(device: Device, { agent, profile, tenant, settings, now }: Surro
       acknowledgement && acknowledgement.until > now
         ? { ...acknowledgement, until: acknowledgement.until.toISOString() }
         : null,
+    anomalies: holds.map(viewOfHold),
     ...staleness,
     stale_at: isoOrNull(staleness.stale_at),
     last_success_at: isoOrNull(device.last_success_at),

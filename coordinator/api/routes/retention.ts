@@ -1,17 +1,15 @@
 import { z } from 'zod';
 import { NEWEST_COMPLETE } from '../../../shared/retention/plan.js';
-import type { Scope } from '../../access/principal.js';
 import { errors } from '../../errors.js';
-import { getDeviceOrRetired } from '../../fleet/devices.js';
 import { RETENTION_SOURCES, retentionSchema } from '../../fleet/retention.js';
 import { reconsider } from '../../maintenance/record.js';
 import { secureSnapshot } from '../../maintenance/secure.js';
 import { lockStatusOf } from '../../maintenance/status.js';
 import { judgeSnapshots, retentionOf } from '../../maintenance/verdicts.js';
 import type { Owner } from '../../repositories/managed.js';
-import { resolveSnapshot, SNAPSHOT_REFERENCE, type SnapshotRecord } from '../../repositories/snapshots.js';
 import type { Services } from '../../services.js';
-import { isoOrNull, route, timeField, type RouteRequest } from '../route.js';
+import { isoOrNull, route, timeField } from '../route.js';
+import { ownerIn, snapshotIn } from './lookups.js';
 
 const verdictView = z.object({
   id: z.string(),
@@ -36,21 +34,6 @@ const repositoryView = z.object({
   maintained_at: timeField.nullable(),
   problem: z.string().nullable().describe('Why the last round of maintenance deleted nothing'),
 });
-
-async function ownerIn(services: Services, scope: Scope, id: string): Promise<Owner> {
-  const { _id: device_id, tenant_id } = await getDeviceOrRetired(services, scope, id);
-  return { tenant_id, device_id };
-}
-
-async function snapshotIn(
-  services: Services,
-  { scope, id, params }: RouteRequest<unknown, unknown>,
-): Promise<SnapshotRecord> {
-  const { device_id } = await ownerIn(services, scope, id);
-  const reference = params.snapshot ?? '';
-  if (!SNAPSHOT_REFERENCE.test(reference)) throw errors.not_found('snapshot');
-  return resolveSnapshot(services, device_id, reference);
-}
 
 async function viewOfRepository(services: Services, owner: Owner): Promise<z.infer<typeof repositoryView>> {
   const status = await lockStatusOf(services, owner.device_id);

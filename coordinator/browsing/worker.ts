@@ -1,0 +1,8 @@
+import { parentPort, workerData } from 'node:worker_threads';
+import { createBirpc } from 'birpc';
+import { openStorage } from '../../shared/storage/open.js';
+import { channelOver } from './messages.js';
+import { BrowsingService } from './service.js';
+
+const service = new BrowsingService(await openStorage(workerData as string));
+createBirpc(service, { ...channelOver(parentPort!), bind: 'functions' });
