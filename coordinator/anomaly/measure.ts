@@ -20,8 +20,12 @@ const BLOBS_AT_ONCE = 8;
 interface Losses {
   rewritten: FileSample<{ old: Id; current: Id }>;
   removed: FileSample<Id>;
-  /** The first blobs of files that moved, and of those that have been counted as a replacement. */
-  accounted: BlobScale;
+  /** How many of the removed were copies of another lost file. */
+  removedCopies: number;
+  /** The first blobs of the files that moved. */
+  moved: BlobScale;
+  /** The first blobs that have been counted as a replacement. */
+  replacements: BlobScale;
 }
 
 /** Compares an audited tree with the one before, by their content and by a sample of the data itself. */
@@ -32,20 +36,15 @@ export async function measureChurn(
   needed: Pick<BlobScale, 'has'>,
 ): Promise<Churn> {
   const changes = (): AsyncIterable<NodePair> => changesBetween(reader, previous, tree);
-  const { rewritten, removed, accounted } = await findLosses(reader, changes(), baseline, needed);
+  const losses = await findLosses(reader, changes(), baseline, needed);
+  const { rewritten, removed } = losses;
   const lost = amountBy((unit) => rewritten.total[unit] + removed.total[unit]);
   if (lost.files <= WORTH_A_LOOK * baseline.files && lost.bytes <= WORTH_A_LOOK * baseline.bytes) {
     return { baseline, scrambled: NOTHING, erased: NOTHING };
   }
 
   const added = new FileSample<Id>(baseline);
-  if (removed.total.files > 0) {
-    for await (const { path, before, after } of changes()) {
-      const first = after?.content[0];
-      if (first === undefined || before?.content.length || accounted.add('data', first) === 0) continue;
-      added.add(first, path + first, sizeOf(reader, after));
-    }
-  }
+  if (removed.total.files > 0) await findAdditions(reader, changes(), losses, added);
 
   const oldHeads = await headsOf(reader, [...removed.items, ...rewritten.items.map(({ old }) => old)]);
   const newHeads = await headsOf(reader, [...added.items, ...rewritten.items.map(({ current }) => current)]);
@@ -84,26 +83,47 @@ async function findLosses(
   const losses: Losses = {
     rewritten: new FileSample(source),
     removed: new FileSample(source),
-    accounted: new BlobScale(reader.inventory.index),
+    removedCopies: 0,
+    moved: new BlobScale(reader.inventory.index),
+    replacements: new BlobScale(reader.inventory.index),
   };
+  const lost = new BlobScale(reader.inventory.index);
   for await (const { path, before, after } of changes) {
     const [old, current] = [before?.content[0], after?.content[0]];
     if (!before || old === undefined) continue;
     const middle = before.content[before.content.length >> 1]!;
     if (needed.has('data', old) && needed.has('data', middle)) {
-      if (old !== current) losses.accounted.add('data', old);
+      if (old !== current) losses.moved.add('data', old);
       continue;
     }
     const bytes = sizeOf(reader, before);
-    // One text written over many files replaces one of them.
+    const isCopy = lost.add('data', old) === 0;
+    // One text written over many different files replaces one of them.
     const isReplaced =
       current !== undefined &&
       sizeOf(reader, after) >= EMPTIED * bytes &&
-      (losses.accounted.add('data', current) > 0 || current === old);
+      (losses.replacements.add('data', current) > 0 || isCopy || current === old);
     if (isReplaced) losses.rewritten.add({ old, current }, path + current, bytes);
     else losses.removed.add(old, path + old, bytes);
+    if (!isReplaced && isCopy) losses.removedCopies++;
   }
   return losses;
+}
+
+/** The files that could stand in for the removed. Copies, such as a note in every folder, only stand in for copies. */
+async function findAdditions(
+  reader: BlobReader,
+  changes: AsyncIterable<NodePair>,
+  { moved, replacements, removedCopies }: Losses,
+  added: FileSample<Id>,
+): Promise<void> {
+  let copies = 0;
+  for await (const { path, before, after } of changes) {
+    const first = after?.content[0];
+    if (first === undefined || before?.content.length || moved.has('data', first)) continue;
+    if (replacements.add('data', first) === 0 && ++copies > removedCopies) continue;
+    added.add(first, path + first, sizeOf(reader, after));
+  }
 }
 
 /** From the blobs, not from what the node claims. Those of an old snapshot may be gone. */

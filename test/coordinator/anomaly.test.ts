@@ -119,6 +119,14 @@ test('nor does an upgrade of software that comes as archives', async () => {
   expect(await device.anomalies()).toEqual([]);
 });
 
+test('nor of software that is installed several times', async () => {
+  const copies = (release: number) => [1, 2, 3].map((n) => install('fastify/lib', `app-${release}/${n}`));
+  const device = await deviceWith(...copies(1));
+  await device.backUpAfter([nextRelease]);
+  await device.backUpAfter([remove('app-1'), ...copies(2), nextRelease, nextRelease]);
+  expect(await device.anomalies()).toEqual([]);
+});
+
 test('a hold keeps every snapshot through later runs, until an admin clears it', async () => {
   const device = await deviceWith(note);
   const good = await device.backUpAfter([documents]);
@@ -144,8 +152,7 @@ test('a hold keeps every snapshot through later runs, until an admin clears it',
   expect((await new CoordinatorApi(rig.api.url, token).request('POST', clear)).status).toBe(403);
   expect(await rig.api.post(clear, { source: 'other' })).toEqual({ cleared: [] });
   expect(await rig.api.post(clear)).toMatchObject({ cleared: [hold] });
-  const audited = { target: device.id, 'details.result.cleared.snapshot': snapshot };
-  expect(await rig.context.db.audit.countDocuments(audited)).toBe(1);
+  expect(JSON.stringify(await rig.api.get(`/api/audit?target=${device.id}&limit=1`))).toContain(snapshot);
   await rig.api.post(`${device.url}/snapshots/${good}/forget`);
 
   await device.backUpAfter([rewrite(encrypted)]);

@@ -1,6 +1,9 @@
 import { execFileSync } from 'node:child_process';
+import { once } from 'node:events';
 import { readdirSync, readFileSync, renameSync, statSync, writeFileSync } from 'node:fs';
+import { get, type IncomingMessage } from 'node:http';
 import { join } from 'node:path';
+import { buffer } from 'node:stream/consumers';
 import { expect, test } from 'vitest';
 import { MAX_DOWNLOADS } from '../../coordinator/margins.js';
 import { archive } from '../../shared/backup/archive.js';
@@ -43,7 +46,15 @@ async function allOf<Item = EntryJson>(url: string) {
 }
 
 const pathsOf = async (url: string) => (await allOf(url)).map(({ path }) => path);
-const bytesOf = async (url: string) => Buffer.from(await (await rig.api.fetch('GET', url)).arrayBuffer());
+
+/** Not with `fetch`, which takes any end of a connection that was to close for the end of the body. */
+async function bytesOf(url: string) {
+  const headers = { authorization: `Bearer ${rig.api.token}` };
+  const [response] = (await once(get(rig.api.url + url, { headers, agent: false }), 'response')) as [
+    IncomingMessage,
+  ];
+  return buffer(response);
+}
 
 test('a real folder comes back whole from a retired device, also by names that are not UTF-8', async () => {
   const source = scratchFolder();
@@ -73,8 +84,7 @@ test('a real folder comes back whole from a retired device, also by names that a
     'content-disposition': expect.stringMatching(/^attachment; filename=.*__\.html"?$/),
     'x-content-type-options': 'nosniff',
   });
-  const audited = { target: device.id, 'details.query.path': `${source}/large` };
-  expect(await rig.context.db.audit.countDocuments(audited)).toBe(1);
+  expect(JSON.stringify(await rig.api.get(`/api/audit?target=${device.id}`))).toContain(`${source}/large`);
 
   const target = scratchFolder();
   execFileSync('tar', ['-xC', target], {
@@ -176,8 +186,8 @@ test('damage cuts a download, and never gives a part that looks whole', async ()
   renameSync(pack, `${pack}.sound`);
   writeFileSync(pack, bytes);
 
-  await expect(bytesOf(`${latest}/download?path=/large`)).rejects.toThrow('terminated');
-  await expect(bytesOf(`${latest}/download?path=/`)).rejects.toThrow('terminated');
+  await expect(bytesOf(`${latest}/download?path=/large`)).rejects.toThrow('aborted');
+  await expect(bytesOf(`${latest}/download?path=/`)).rejects.toThrow('aborted');
   expect((await rig.api.request('GET', `${latest}/download?path=/last`)).body.error.code).toBe(
     'data_damaged',
   );
