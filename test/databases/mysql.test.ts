@@ -88,7 +88,9 @@ describe.each(['MySQL', 'MariaDB'] as const)('%s', (flavour) => {
     await server.sql('DROP USER clerk; DROP ROLE readers');
     await server.sql(readFileSync(join(folder, 'accounts.sql'), 'utf8'));
 
-    const clerk = await benchOf(ledger, { user: 'clerk', password: 'of-the-clerk' });
+    const login = { user: 'clerk', password: 'of-the-clerk' };
+    await expect(backUp(ledger, login)).rejects.toThrow('set accounts to false');
+    const clerk = await benchOf(ledger, { ...login, accounts: false });
     const { snapshot } = await clerk.backUp();
     await expect(clerk.restoreLive(snapshot, true)).rejects.toThrow('lacks DROP');
   });

@@ -132,6 +132,14 @@ test('a user who may not read every row fails, and one who may saves the roles w
   expect(globals).not.toContain('SCRAM');
 });
 
+test('a user who may not read the roles’ passwords fails, until they are left out', async () => {
+  await server.sql(`CREATE ROLE plain LOGIN PASSWORD 'plain-password'; CREATE DATABASE own OWNER plain`);
+  onTestFinished(async () => void (await server.sql('DROP DATABASE own; DROP ROLE plain')));
+  const config = { user: 'plain', password: 'plain-password', databases: ['own'] };
+  await expect(backUp(ledger, config)).rejects.toThrow('set role_passwords to false');
+  await backUp(ledger, { ...config, role_passwords: false });
+});
+
 describe('under an agent', () => {
   const fleet = useFleet('folder');
 

@@ -57,13 +57,8 @@ export async function dump(context: Context): Promise<Content> {
     manifestStream(() => ({ databases, consistent: true })),
   ];
   if (!config.accounts) return { streams };
-  if (grants.has('SELECT', 'mysql'))
-    streams.push({ name: 'accounts.sql', data: accountsScript(client, server) });
-  else
-    warn(
-      'Accounts are not saved, since the user lacks SELECT on mysql.*. To accept that, set accounts to false.',
-    );
-  return { streams };
+  if (!grants.has('SELECT', 'mysql')) throw errors.accounts_unreadable();
+  return { streams: [...streams, { name: 'accounts.sql', data: accountsScript(client, server) }] };
 }
 
 async function databasesOf(client: Client, grants: Grants, config: MysqlConfig): Promise<string[]> {

@@ -2,6 +2,8 @@ import { catalogue } from '../../sdk/index.js';
 
 export const errors = catalogue(
   {
+    accounts_unreadable: () =>
+      'The accounts cannot be saved, since the user lacks SELECT on mysql.*. To leave them out, set accounts to false.',
     wrong_tools: (program: string, server: string) =>
       `The server is ${server} and ${program} is not, so its dump might not load. Install ${server}'s client programs, or name them in client_program and dump_program.`,
     privileges_missing: (privileges: string[], place: string) =>

@@ -10,6 +10,8 @@ const errors = catalogue(
     database_closed: (name: string) =>
       `The database ${JSON.stringify(name)} allows no connections, so it cannot be saved. ` +
       'To leave it out, list the others in "databases". To save it, set its ALLOW_CONNECTIONS to true.',
+    role_passwords_unreadable: () =>
+      "This user may not read the roles' passwords. To leave them out, set role_passwords to false.",
   },
   { permanent: true },
 );
@@ -32,7 +34,8 @@ export async function dump(context: Context): Promise<Content> {
 
   const options = { ...client.options, onStderr: warn };
   const globalsFlags = ['--no-password', '--globals-only', '--quote-all-identifiers', '--encoding=UTF8'];
-  if (!(await savesPasswords(client, first, context))) globalsFlags.push('--no-role-passwords');
+  if (config.role_passwords) await demandPasswords(client, first);
+  else globalsFlags.push('--no-role-passwords');
   return {
     streams: [
       ...databases.map((database) => ({
@@ -68,16 +71,7 @@ async function allDatabases(client: Client): Promise<string[]> {
   return wanted.map(([name]) => name);
 }
 
-async function savesPasswords(client: Client, database: string, { config, warn }: Context): Promise<boolean> {
-  if (!config.role_passwords) return false;
-  const [may = false] = await client.column<boolean>(
-    database,
-    "SELECT has_table_privilege('pg_authid', 'SELECT')",
-  );
-  if (!may) {
-    warn(
-      'The roles are saved without their passwords, which this user may not read. To accept that, set role_passwords to false.',
-    );
-  }
-  return may;
+async function demandPasswords(client: Client, database: string): Promise<void> {
+  const [may] = await client.column<boolean>(database, "SELECT has_table_privilege('pg_authid', 'SELECT')");
+  if (!may) throw errors.role_passwords_unreadable();
 }
