@@ -38,7 +38,7 @@ export async function* walkTree(
   reader: BlobReader,
   tree: Id,
   options: WalkOptions = {},
-): AsyncGenerator<WalkedEntry> {
+): AsyncGenerator<WalkedEntry, void> {
   // A stack of our own: nested generators would cost each entry as many steps as it is deep.
   const levels: Level[] = [{ path: options.from ?? ROOT, tree, resuming: true }];
   for (let level = levels.at(-1); level; level = levels.at(-1)) {

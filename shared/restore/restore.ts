@@ -73,7 +73,7 @@ async function* entriesOf(
   { reader, rootTree }: RestoreRun,
   only: RestoreOptions['only'],
   options: WalkOptions,
-): AsyncGenerator<WalkedEntry> {
+): AsyncGenerator<WalkedEntry, void> {
   const found = only && (await findEntry(reader, rootTree, fromText(only.path)));
   if (!only || !found?.node) return yield* walkTree(reader, rootTree, options);
   const name = fromText(only.name);
