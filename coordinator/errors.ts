@@ -78,6 +78,9 @@ const byKind = {
       not_retired: (thing: string) => `That is only possible for a ${thing} that is retired.`,
       purge_under_way: () => 'The purge has begun to delete this device’s backups, and cannot be called off.',
       repository_purging: () => 'This device’s backups are being purged, so nothing can be added to them.',
+      nothing_to_verify: () => 'This device has no backups to verify, or they are being purged.',
+      snapshot_lost: () =>
+        'That snapshot cannot be opened: it is damaged or gone from storage. Choose another, or repair it and verify again.',
       snapshot_being_deleted: () => 'That snapshot’s lock has ended, and it is being deleted.',
       snapshot_must_stay: (reason: string) => `That snapshot cannot be forgotten (${reason}).`,
       job_finished: (state: string) => `The job has already ended as ${state}.`,

@@ -8,6 +8,7 @@ import { addDailyCommands } from './cli/daily.js';
 import { addDeviceCommands } from './cli/devices.js';
 import { addRecoveryCommands } from './cli/recovery.js';
 import { addTransferCommands } from './cli/transfer.js';
+import { addVerifyCommand } from './cli/verify.js';
 import { describeSettings, readSettings } from './settings.js';
 
 const program = new Command('bkp-coordinator')
@@ -37,6 +38,7 @@ program
 
 addRecoveryCommands(program);
 addDailyCommands(program);
+addVerifyCommand(program);
 addCustomerCommands(program);
 addDeviceCommands(program);
 addTransferCommands(program);

@@ -35,6 +35,7 @@ import { establishLockFloor, keepMarkerLocked } from './storage/lock-floor.js';
 import { openFleetStorage } from './storage/open.js';
 import { Reserve } from './storage/reserve.js';
 import type { Teardown } from './teardown.js';
+import { Verifier } from './verification/verifier.js';
 import { localUrl, whereaboutsFile } from './whereabouts.js';
 
 export interface Surroundings {
@@ -63,6 +64,9 @@ export async function startCoordinator(settings: Settings, surroundings: Surroun
   every(HOUR, "Locking the fleet's marker", () => keepMarkerLocked(services, services.fleetStorage));
   every(5 * SECOND, 'Finishing commits', () => commits.finishAbandoned());
   every(SWEEP_INTERVAL, 'Maintenance', () => Promise.resolve(services.rounds.startDue()));
+  const verifier = new Verifier(services, settings.storageUrl, services.masterKey);
+  teardown.add(() => verifier.close());
+  every(SWEEP_INTERVAL, 'Verifying', () => verifier.runDue());
   every(10 * SECOND, 'Sampling', () => services.sampler.tick());
 
   for (const warning of (await recoveryStatus(services)).warnings) log.warn(warning);

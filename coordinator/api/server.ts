@@ -36,6 +36,7 @@ import { storageUsageRoutes } from './routes/storage-usage.js';
 import { tenantRoutes } from './routes/tenants.js';
 import { tokenRoutes } from './routes/tokens.js';
 import { transferRoutes } from './routes/transfer.js';
+import { verificationRoutes } from './routes/verification.js';
 
 export const ROUTES: Route[] = [
   ...tokenRoutes,
@@ -56,6 +57,7 @@ export const ROUTES: Route[] = [
   ...browsingRoutes,
   ...retentionRoutes,
   ...anomalyRoutes,
+  ...verificationRoutes,
   ...replacementRoutes,
   ...retirementRoutes,
   ...storageRoutes,

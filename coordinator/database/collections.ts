@@ -14,6 +14,7 @@ import type { LedgerPage } from '../maintenance/ledger.js';
 import type { RepositoryRecord } from '../maintenance/record.js';
 import type { CopyState } from '../recovery/pace.js';
 import type { SnapshotRecord } from '../repositories/snapshots.js';
+import type { Debt } from '../verification/budget.js';
 
 /** Things that a fleet has exactly one of. */
 export interface Singletons {
@@ -21,6 +22,7 @@ export interface Singletons {
   master_key_fingerprint: string;
   /** Of all packs that were ever signed. Each consolidated sample notes where this stood. */
   signed_bytes: number;
+  verification_debt: Debt;
   /** While it is there, nothing is condemned or deleted in any repository. */
   deletion_hold: { since: Date; reason: string };
   /** When someone last proved that they hold a copy of the master key. */

@@ -1,4 +1,5 @@
 import { DEFAULT_RETENTION, type Retention } from '../../shared/retention/policy.js';
+import { GIB } from '../../shared/sizes.js';
 import type { Context } from '../context.js';
 
 /** What the operator sets through the API, as opposed to at start-up. */
@@ -12,6 +13,8 @@ export interface PlatformSettings {
   storage_quota_bytes: number | null;
   /** How many backups may run at once, over all customers and coordinators. */
   max_concurrent_runs: number;
+  /** How much scheduled verification may read from storage, over all coordinators. */
+  verify_bytes_per_day: number;
 }
 
 /** Holds only what was set, each field on its own, so that two changes at once both stay. */
@@ -24,6 +27,7 @@ export const FIRST_SETTINGS: PlatformSettings = {
   lock_floor_days: 14,
   storage_quota_bytes: null,
   max_concurrent_runs: 100,
+  verify_bytes_per_day: 20 * GIB,
 };
 
 export async function readPlatformSettings({ db }: Pick<Context, 'db'>): Promise<PlatformSettings> {

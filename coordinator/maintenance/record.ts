@@ -1,13 +1,15 @@
 import type { Filter, UpdateFilter } from 'mongodb';
 import type { ClearedHold, Hold } from '../anomaly/holds.js';
-import type { Context } from '../context.js';
+import { fromNow, type Context } from '../context.js';
 import { unlessDuplicate } from '../database/failures.js';
 import { readPlatformSettings } from '../fleet/platform-settings.js';
 import type { Owner } from '../repositories/managed.js';
+import { FIRST_TURN_DELAY } from '../verification/cadence.js';
+import type { VerificationFields } from '../verification/state.js';
 import { LockSchedule } from './lock-schedule.js';
 
 /** What MongoDB knows of one device's repository. It is where commits and maintenance settle their races. */
-export interface RepositoryRecord extends Owner {
+export interface RepositoryRecord extends Owner, VerificationFields {
   /** The device's id. */
   _id: string;
   /** Grows with each commit, pin and hold. A plan to condemn counts only if this still stands. */
@@ -58,8 +60,9 @@ export async function establishRecord(
     const date = schedule.target(clock.now());
     const locks = { locking_to: date, locked_until: date, due_at: schedule.dueAt(date) };
     const blank = { fence: 0, generation: 0, ledger_id: null, unsound: [], held_sources: [] };
+    const verify_at = fromNow(clock, FIRST_TURN_DELAY);
     await unlessDuplicate(
-      db.repositories.insertOne({ _id: device_id, tenant_id, device_id, ...blank, ...locks }),
+      db.repositories.insertOne({ _id: device_id, tenant_id, device_id, ...blank, ...locks, verify_at }),
     );
   }
 }
@@ -87,4 +90,10 @@ export async function markUnsound({ db }: Context, deviceId: string, packKeys: s
     { _id: deviceId },
     { $addToSet: { unsound: { $each: packKeys } }, $inc: { generation: 1, fence: 1 } },
   );
+}
+
+/** For packs that read well again, as when a good copy was put back. */
+export async function markSound({ db }: Context, deviceId: string, packKeys: string[]): Promise<void> {
+  if (packKeys.length === 0) return;
+  await db.repositories.updateOne({ _id: deviceId }, { $pullAll: { unsound: packKeys } });
 }

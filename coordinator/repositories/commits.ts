@@ -13,6 +13,7 @@ import { extendLocks } from '../maintenance/extension.js';
 import { establishRecord } from '../maintenance/record.js';
 import { lockDateOf, passFence, termsOf } from '../maintenance/terms.js';
 import { repeat } from '../repeat.js';
+import { lookAgainAfterBackup } from '../verification/requests.js';
 import type { CommitPool } from './commit-pool.js';
 import type { CommitWork, MayWrite, Verified } from './commit-steps.js';
 import type { Owner } from './managed.js';
@@ -153,6 +154,7 @@ export class Commits {
     // First, so that retention never sees the snapshot without the hold.
     if (suspicion) await placeHold(this.context, job.device_id, { source, snapshot_id, time, ...suspicion });
     await catalogSnapshot(this.context, job, sourceOf(job, source), { ...commit, figures });
+    await lookAgainAfterBackup(this.context, job.device_id);
     await this.context.db.jobs.updateOne(
       { _id: job._id, 'commits.snapshot_id': commit.snapshot_id },
       {

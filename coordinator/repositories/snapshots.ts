@@ -7,6 +7,7 @@ import { newId } from '../database/ids.js';
 import { errors } from '../errors.js';
 import type { Source } from '../fleet/sources.js';
 import type { Commit, Job } from '../jobs/job.js';
+import type { SnapshotDamage } from '../verification/state.js';
 
 export const SNAPSHOT_REFERENCE = /^(latest|[0-9a-f]{1,64})$/;
 
@@ -32,6 +33,8 @@ export interface SnapshotRecord {
   forgotten?: true;
   /** Set once nothing keeps it. It can be restored, or kept again, until then. */
   expires_at?: Date;
+  /** What verification found to be lost, until it is healed. */
+  damage?: SnapshotDamage;
 }
 
 /** Safe to repeat. */

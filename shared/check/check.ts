@@ -35,7 +35,7 @@ export interface CheckResult {
   unsoundPacks: Id[];
 }
 
-const PATHS_PER_SNAPSHOT = 100;
+export const PATHS_PER_SNAPSHOT = 100;
 
 /** Proves that every snapshot can be restored, or says which files of which snapshots cannot. */
 export async function check(
@@ -49,20 +49,19 @@ export async function check(
 
   const inventory = await takeInventory(uncached, { keepHeaders: readData });
   problems.push(...damagedIndexes(inventory));
-  for (const [id, how] of inventory.lostPacks) {
-    problems.push(
-      `Pack ${shortId(id)} ${how === 'missing' ? 'is missing from storage' : 'has the wrong size'}.`,
-    );
-  }
+  for (const [id, how] of inventory.lostPacks) problems.push(describeLoss(id, how));
 
   const packs = readData ? [...inventory.indexed, ...inventory.unindexed] : [];
   const bytesTotal = packs.reduce((sum, pack) => sum + pack.size, 0);
   let bytes = 0;
   const onRead = (pack: Pack): void => onProgress?.({ bytes: (bytes += pack.size), bytesTotal });
   const findings = readData ? await readPacks(uncached, packs, { signal, onRead }) : undefined;
-  problems.push(...(findings?.problems ?? []));
+  for (const fault of findings?.faults.values() ?? []) problems.push(fault);
 
-  const audit = new TreeAudit(new BlobReader(uncached, inventory), findings?.isSound);
+  const audit = new TreeAudit(
+    new BlobReader(uncached, inventory),
+    (copy) => !findings?.badBlobs.get(copy.pack)?.has(copy.id),
+  );
   const damaged: DamagedSnapshot[] = [];
   for (const { id, tree } of snapshots) {
     signal?.throwIfAborted();
@@ -83,8 +82,12 @@ export async function check(
     problems: problems.sort(),
     damaged,
     notes: notesOn(inventory),
-    unsoundPacks: findings?.unsound ?? [],
+    unsoundPacks: [...(findings?.faults.keys() ?? [])],
   };
+}
+
+export function describeLoss(pack: Id, how: 'missing' | 'resized'): string {
+  return `Pack ${shortId(pack)} ${how === 'missing' ? 'is missing from storage' : 'has the wrong size'}.`;
 }
 
 function notesOn({ unindexed, strays }: Inventory): string[] {

@@ -1,30 +1,37 @@
 import { messageOf } from '../coded-error.js';
 import { errors } from '../errors.js';
-import type { BlobLocation } from '../repository/blob-index.js';
 import { confirmDamage } from '../repository/damage.js';
 import { keyOf, shortId, type Id } from '../repository/layout.js';
 import { blobsIn, readPack, type Pack } from '../repository/pack.js';
 import type { Repository } from '../repository/repository.js';
 import { WorkerPool } from '../threads/pool.js';
 import { mapInGroup } from '../threads/task-group.js';
-import type { createTasks } from './tasks.js';
+import { createTasks } from './tasks.js';
 
 export interface PackFindings {
-  problems: string[];
-  unsound: Id[];
-  isSound: (copy: BlobLocation) => boolean;
+  /** What is wrong with each damaged pack. */
+  faults: Map<Id, string>;
+  /** By pack, the blobs that cannot be read. */
+  badBlobs: Map<Id, Set<Id>>;
+}
+
+export interface ReadOptions {
+  signal?: AbortSignal;
+  onRead?: (pack: Pack) => void;
+  /** For a caller that is a worker thread already, and is to use one core only. */
+  onThisThread?: boolean;
 }
 
 /** Reads every byte of the packs, and holds each against its name, its header and the hash of each blob. */
 export async function readPacks(
   repository: Repository,
   packs: Pack[],
-  { signal, onRead }: { signal?: AbortSignal; onRead: (pack: Pack) => void },
+  { signal, onRead, onThisThread }: ReadOptions,
 ): Promise<PackFindings> {
-  const pool = new WorkerPool<typeof createTasks>('check');
-  pool.setUp({ key: repository.key });
-  const problems: string[] = [];
-  const unsound: Id[] = [];
+  const pool = onThisThread ? undefined : new WorkerPool<typeof createTasks>('check');
+  pool?.setUp({ key: repository.key });
+  const here = createTasks(repository);
+  const faults = new Map<Id, string>();
   const badBlobs = new Map<Id, Set<Id>>();
 
   async function verify(pack: Pack): Promise<void> {
@@ -35,7 +42,8 @@ export async function readPacks(
     const stored = await readPack(repository.cipher, id, bytes.length, ({ offset, length }) =>
       Promise.resolve(bytes.subarray(offset, offset + length)),
     ).catch(() => undefined);
-    const found = await pool.run('verifyPack', { id, bytes, blobs }, [bytes]);
+    const input = { id, bytes, blobs };
+    const found = pool ? await pool.run('verifyPack', input, [bytes]) : here.verifyPack(input);
     if (found.badBlobs.length > 0) badBlobs.set(id, new Set(found.badBlobs));
     else badBlobs.delete(id);
 
@@ -48,17 +56,16 @@ export async function readPacks(
 
   try {
     // More than there are threads, so that reads are always under way.
-    await mapInGroup(packs, pool.size + 2, async (pack) => {
+    await mapInGroup(packs, (pool?.size ?? 1) + 2, async (pack) => {
       signal?.throwIfAborted();
       await verify(pack).catch(async (error: unknown) => {
         await confirmDamage(repository, error);
-        problems.push(messageOf(error));
-        unsound.push(pack.id);
+        faults.set(pack.id, messageOf(error));
       });
-      onRead(pack);
+      onRead?.(pack);
     });
   } finally {
-    await pool.close();
+    await pool?.close();
   }
-  return { problems, unsound, isSound: (copy) => !badBlobs.get(copy.pack)?.has(copy.id) };
+  return { faults, badBlobs };
 }

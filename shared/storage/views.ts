@@ -2,7 +2,7 @@ import { LRUCache } from 'lru-cache';
 import type { Storage } from './storage.js';
 
 /** The same storage, with some of its calls replaced. */
-function altered(storage: Storage, changes: Partial<Storage>): Storage {
+export function altered(storage: Storage, changes: Partial<Storage>): Storage {
   return {
     location: storage.location,
     list: (folder) => storage.list(folder),

@@ -13,8 +13,10 @@ import { stalenessOf, TOLERANCE_SOURCES } from '../../fleet/staleness.js';
 import { reasonOf, REASONS, SEVERITY, stateOf, STATES } from '../../fleet/state.js';
 import type { Tenant } from '../../fleet/tenants.js';
 import { describeSchedule } from '../../scheduling/description.js';
+import type { Verification } from '../../verification/state.js';
 import { isoOrNull, timeField } from '../route.js';
 import { anomalyView, viewOfHold } from './anomaly-view.js';
+import { proofView, viewOfProof } from './verification.js';
 
 const DEVICES_AT_ONCE = 1000;
 const INHERITABLE = ['schedule', 'sources', 'staleness_hours', 'retention'] as const;
@@ -51,6 +53,7 @@ export const deviceView = z.object({
   tolerance_source: z.enum(TOLERANCE_SOURCES),
   stale_at: timeField.nullable().describe('Null until its first success'),
   last_success_at: timeField.nullable(),
+  ...proofView.shape,
   last_job_id: z.string().nullable().describe('The last backup to succeed or fail'),
   backups_held_at: timeField
     .nullable()
@@ -67,6 +70,7 @@ interface Surroundings {
   agent: Agent | undefined;
   holds: Hold[];
   profile: Profile | null;
+  verification: Verification | undefined;
   tenant: Pick<Tenant, 'timezone' | 'retention'>;
   settings: PlatformSettings;
   now: Date;
@@ -86,6 +90,16 @@ export async function describeDevices(context: Context, devices: Device[]): Prom
         .find({ _id: { $in: [...new Set(batch.map(({ tenant_id }) => tenant_id))] } })
         .toArray(),
     ]);
+    const projection = {
+      'verification.proven_at': 1,
+      'verification.read_through_at': 1,
+      'verification.damage': 1,
+    };
+    const records = context.db.repositories.find(
+      { _id: { $in: batch.map(({ _id }) => _id) } },
+      { projection },
+    );
+    const proofs = new Map((await records.toArray()).map(({ _id, verification }) => [_id, verification]));
     const tenants = new Map(owners.map((tenant) => [tenant._id, tenant]));
     for (const device of batch) {
       const tenant = tenants.get(device.tenant_id) ?? { timezone: null, retention: null };
@@ -94,6 +108,7 @@ export async function describeDevices(context: Context, devices: Device[]): Prom
           agent: agents.get(device._id),
           holds: holds.get(device._id) ?? [],
           profile: profiles.of(device),
+          verification: proofs.get(device._id),
           tenant,
           settings,
           now,
@@ -108,7 +123,10 @@ export async function describeDevice(context: Context, device: Device): Promise<
   return (await describeDevices(context, [device]))[0] as DeviceView;
 }
 
-function viewOf(device: Device, { agent, holds, profile, tenant, settings, now }: Surroundings): DeviceView {
+function viewOf(
+  device: Device,
+  { agent, holds, profile, verification, tenant, settings, now }: Surroundings,
+): DeviceView {
   const { own, acknowledgement } = device;
   const staleness = stalenessOf(device, settings);
   const state = stateOf(device, staleness.stale_at, now);
@@ -147,6 +165,7 @@ function viewOf(device: Device, { agent, holds, profile, tenant, settings, now }
     ...staleness,
     stale_at: isoOrNull(staleness.stale_at),
     last_success_at: isoOrNull(device.last_success_at),
+    ...viewOfProof(verification),
     last_job_id: device.last_run?.job_id ?? null,
     backups_held_at: isoOrNull(device.backups_held_at),
     agent_id: agent?._id ?? null,

@@ -63,6 +63,7 @@ export const jobRoutes = [
       if (from.deleted && !body.to_device) throw errors.device_retired();
       const onto = await getDevice(services, { tenant_id: from.tenant_id }, body.to_device ?? id);
       const snapshot = await resolveSnapshot(services, from._id, body.snapshot);
+      if (snapshot.damage?.whole) throw errors.snapshot_lost();
       const { snapshot_id, source } = snapshot;
       if (body.in_place && source.plugin !== RESTORES_IN_PLACE)
         throw errors.invalid_request(`in_place: is for the ${RESTORES_IN_PLACE} source only`);

@@ -24,6 +24,10 @@ const settingsFields = z.strictObject({
     .nullable()
     .describe('All backups fail once the storage holds this much. Null: no limit'),
   max_concurrent_runs: concurrencyField.describe('How many backups may run at once. Restores do not count'),
+  verify_bytes_per_day: z
+    .int()
+    .min(0)
+    .describe('How much verification may read. 0: only when it is asked to'),
 });
 
 export const settingsRoutes = [

@@ -1,8 +1,10 @@
 import { z } from 'zod';
+import type { Principal } from '../../access/principal.js';
 import { findPage, mapPage } from '../../database/paging.js';
 import { getDeviceOrRetired } from '../../fleet/devices.js';
 import type { SnapshotRecord } from '../../repositories/snapshots.js';
 import { isoOrNull, pageOf, pageQuery, route, timeField } from '../route.js';
+import { snapshotDamageView, viewOfSnapshotDamage } from './verification.js';
 
 const snapshotView = z.object({
   id: z.string(),
@@ -13,6 +15,7 @@ const snapshotView = z.object({
   expires_at: timeField
     .nullable()
     .describe('Set once nothing keeps it. Until then it can be restored, or pinned'),
+  ...snapshotDamageView.shape,
   job_id: z.string().nullable().describe('Null if a recovery found it in storage'),
   files: z.number(),
   bytes_total: z.number(),
@@ -20,7 +23,7 @@ const snapshotView = z.object({
   bytes_stored: z.number(),
 });
 
-function viewOf(snapshot: SnapshotRecord): z.infer<typeof snapshotView> {
+function viewOf(snapshot: SnapshotRecord, principal: Principal): z.infer<typeof snapshotView> {
   const { complete, job_id, figures } = snapshot;
   return {
     id: snapshot.snapshot_id,
@@ -29,6 +32,7 @@ function viewOf(snapshot: SnapshotRecord): z.infer<typeof snapshotView> {
     complete,
     pinned: snapshot.pinned ?? false,
     expires_at: isoOrNull(snapshot.expires_at),
+    ...viewOfSnapshotDamage(snapshot, principal),
     job_id,
     files: figures.files,
     bytes_total: figures.bytesTotal,
@@ -46,9 +50,11 @@ export const snapshotRoutes = [
     reach: 'tenant',
     query: pageQuery,
     result: pageOf(snapshotView),
-    async handle(services, { scope, id, query }) {
+    async handle(services, { principal, scope, id, query }) {
       const device = await getDeviceOrRetired(services, scope, id);
-      return mapPage(await findPage(services.db.snapshots, { device_id: device._id }, query), viewOf);
+      return mapPage(await findPage(services.db.snapshots, { device_id: device._id }, query), (snapshot) =>
+        viewOf(snapshot, principal),
+      );
     },
   }),
   route({
