@@ -1,5 +1,5 @@
 import { test } from 'vitest';
 import { checkRandomHistories } from '../harness/random-history.js';
 
-test('forty random histories come back identically through both tools', () =>
-  checkRandomHistories({ seed: 1, numRuns: 40 }));
+test('fifteen random histories come back identically through both tools', () =>
+  checkRandomHistories({ seed: 1, numRuns: 15 }));

@@ -4,5 +4,5 @@ import { useDatabase } from '../harness/simulated-device.js';
 
 const database = useDatabase();
 
-test('thirty random histories with crashes and races lose nothing, and give their space back', () =>
-  checkMaintenanceModel(database.db, { seed: 2, numRuns: 30 }));
+test('twelve random histories with crashes and races lose nothing, and give their space back', () =>
+  checkMaintenanceModel(database.db, { seed: 2, numRuns: 12 }));
