@@ -16,7 +16,7 @@ const EXIT_NEEDS_ATTENTION = 2;
 export function addDailyCommands(program: Command): void {
   apiCommand(program, 'status', 'count devices by state, and list the worst', status).option(
     '--check',
-    `exit ${EXIT_NEEDS_ATTENTION} if a device has a problem that is not acknowledged`,
+    `exit ${EXIT_NEEDS_ATTENTION} on damage, an anomaly, or a device's problem that is not acknowledged`,
   );
   apiCommand(program, 'enroll <device>', "print a token for a device's agent", enroll);
   apiCommand(program, 'run <device>', 'back a device up now', run).option(
@@ -41,14 +41,32 @@ async function status(session: Session, { check }: { check?: boolean }): Promise
     STATE: (device) => device.state + (device.acknowledgement ? ' (acknowledged)' : ''),
     WHY: (device) => device.explanation,
   });
-  const warnings = await recoveryWarnings(session);
+  const dangers = await dangersToBackups(session);
+  const warnings = [...dangers, ...(await recoveryWarnings(session))];
   session.print({ counts, problems, warnings }, [
     `${compliant} of ${total} compliant, ${failing} failing, ${stale} stale, ${never_backed_up} never backed up.`,
     ...(problems.length > 0 ? ['', ...rows] : []),
     ...(unlisted > 0 ? [`And ${unlisted} more, which "devices list --state" shows.`] : []),
   ]);
   warnings.forEach((warning) => warn(warning));
-  if (check && total - compliant > acknowledged) process.exitCode = EXIT_NEEDS_ATTENTION;
+  if (check && (total - compliant > acknowledged || dangers.length > 0))
+    process.exitCode = EXIT_NEEDS_ATTENTION;
+}
+
+/** A device can be compliant while its backups are damaged, or hold what ransomware left. */
+async function dangersToBackups(session: Session): Promise<string[]> {
+  const list = (route: string): Promise<{ device_id: string }[]> =>
+    session.api.list(session.route(route), MAX_PROBLEMS_SHOWN);
+  const [damaged, held] = await Promise.all([list('verification/damaged'), list('anomalies')]);
+  return [
+    ...damaged.map(
+      ({ device_id }) => `The backups of device ${device_id} are damaged. "verify" names what that hits.`,
+    ),
+    ...held.map(
+      ({ device_id }) =>
+        `A run of device ${device_id} looked like ransomware or a wipe. "devices show" has its last good snapshot.`,
+    ),
+  ];
 }
 
 async function enroll(session: Session, _: unknown, reference: string): Promise<void> {

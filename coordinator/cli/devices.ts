@@ -120,6 +120,11 @@ function show(session: Session, device: DeviceView): void {
     `  Schedule  ${device.schedule_description}`,
     `  Next run  ${minuteOf(device.next_due_at) ?? '-'}`,
     `  Profile   ${device.profile ?? '-'}`,
+    `  Proven    ${minuteOf(device.proven_restorable_at) ?? 'not yet'}`,
+    ...device.anomalies.map(
+      (hold) =>
+        `  Anomaly   ${hold.explanation} The last good one is ${hold.last_good_snapshot.slice(0, 8)}.`,
+    ),
     ...(sources.length > 0 ? sources : ['none']).map((source) => `  Source    ${source}`),
   ]);
   for (const { source, message } of device.source_warnings) warn(`${source}: ${message}`);

@@ -8,7 +8,7 @@ import { DATA_SETS } from './data.js';
 import { measure, median, type Measurement } from './measure.js';
 import { benchTarball } from './tarball.js';
 
-// npm run bench [-- DATA_SET… --rounds N --tarball-only]
+// npm run bench [-- DATA_SET… --rounds N --only repository|tarball]
 
 const WORK: Record<string, (source: string, target: string) => string[]> = {
   'first backup': (source) => ['backup', source],
@@ -64,8 +64,10 @@ function report(dataSet: string, ours: Round[], theirs: Round[]) {
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,
-  options: { rounds: { type: 'string', default: '3' }, 'tarball-only': { type: 'boolean' } },
+  options: { rounds: { type: 'string', default: '3' }, only: { type: 'string' } },
 });
+if (![undefined, 'repository', 'tarball'].includes(values.only))
+  throw new Error('--only takes repository or tarball.');
 const unknown = positionals.find((name) => !(name in DATA_SETS));
 if (unknown)
   throw new Error(`There is no data set "${unknown}". There are: ${Object.keys(DATA_SETS).join(', ')}.`);
@@ -80,8 +82,8 @@ for (const dataSet of positionals.length > 0 ? positionals : Object.keys(DATA_SE
     const source = DATA_SETS[dataSet](join(scratch, 'data'));
     // Whoever went first would otherwise pay for bringing the data into memory.
     execFileSync('sh', ['-c', 'tar -cf - -C "$0" . | cat >/dev/null', source]);
-    benchTarball(dataSet, source, scratch, Number(values.rounds));
-    if (values['tarball-only']) continue;
+    if (values.only !== 'repository') benchTarball(dataSet, source, scratch, Number(values.rounds));
+    if (values.only === 'tarball') continue;
     const rounds = new Map<Contender, Round[]>([bkp, restic].map((contender) => [contender, []]));
     for (let round = 0; round < Number(values.rounds); round++) {
       for (const contender of round % 2 === 0 ? [restic, bkp] : [bkp, restic]) {

@@ -16,10 +16,11 @@ test('a flipped bit and a deleted pack are each found and reported, and the next
   const snapshot = (await device.backUp()).snapshots[0]!.id;
   const { repository } = await device.recovery();
   const proof = verificationOf(api, device.id);
-  const verifyCommand = () =>
-    runProgram(process.execPath, [BKP_COORDINATOR, 'verify', device.id], {
+  const command = (...args: string[]) =>
+    runProgram(process.execPath, [BKP_COORDINATOR, ...args], {
       env: { BKP_URL: api.url, BKP_TOKEN: api.token },
     });
+  const verifyCommand = () => command('verify', device.id);
   expect(await verifyCommand()).toMatchObject({
     code: 0,
     stdout: expect.stringContaining('rebuilt 1 files'),
@@ -47,6 +48,10 @@ test('a flipped bit and a deleted pack are each found and reported, and the next
     expect(stdout).toContain(said);
     expect(stdout).toContain(`Snapshot ${snapshot.slice(0, 8)} has lost 1 of its files:\n  ${lost}\n`);
     expect(await proof.device()).toMatchObject({ proven_restorable_at, damage: {} });
+    expect(await command('status', '--check')).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining('are damaged'),
+    });
 
     expect(await device.backUp()).toMatchObject({ state: 'succeeded' });
     const healed = await proof.once(({ damage }) => !damage);
