@@ -23,7 +23,12 @@ export const anySchedule = fc
     mostlyAny(anyField(1, 12), 12),
     mostlyAny(anyField(0, 6), 4),
   )
-  .map((fields) => fields.join(' '));
+  // A step in one day field beside a restriction in the other is refused, as crontabs read it differently.
+  .map(([minute, hour, day, month, weekday]) => {
+    const spelt = (field: string, range: string) =>
+      day !== '*' && weekday !== '*' ? field.replace('*', range) : field;
+    return [minute, hour, spelt(day, '1-31'), month, spelt(weekday, '0-6')].join(' ');
+  });
 
 export const anyTime = fc.date({
   min: new Date('2027-01-01'),
