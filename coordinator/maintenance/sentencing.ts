@@ -11,16 +11,16 @@ export interface Findings {
   deleteBy: Date | undefined;
 }
 
-/** The next ledger, and the earliest end of a lock among what it reprieves. */
+/** The next ledger, and whether it reprieves anything. */
 export function nextLedger(
   ledger: Ledger,
   { needed, unneeded, until, deleteBy }: Findings,
-): { ledger: Ledger; reprievedUntil?: Date } {
+): { ledger: Ledger; reprieves: boolean } {
   const next: Ledger = new Map();
-  let reprievedUntil: Date | undefined;
+  let reprieves = false;
   for (const [key, sentence] of ledger) {
     if (sentence.deleting || !needed.has(key)) next.set(key, sentence);
-    else if (!reprievedUntil || sentence.until < reprievedUntil) reprievedUntil = sentence.until;
+    else reprieves = true;
   }
   for (const key of unneeded) {
     if (!next.has(key) && !needed.has(key)) next.set(key, { until, deleting: false });
@@ -28,7 +28,7 @@ export function nextLedger(
   for (const [key, sentence] of next) {
     if (deleteBy && sentence.until <= deleteBy) next.set(key, { ...sentence, deleting: true });
   }
-  return { ledger: next, reprievedUntil };
+  return { ledger: next, reprieves };
 }
 
 export function dueKeys(ledger: Ledger, now: Date): string[] {

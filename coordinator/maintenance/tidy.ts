@@ -70,7 +70,7 @@ export async function tidy(
   const findings = { needed, unneeded, until, deleteBy: deletionHeld ? undefined : now };
   const draft = nextLedger(ledger, findings);
 
-  if (judge || draft.reprievedUntil || moving.length > 0) {
+  if (judge || draft.reprieves || moving.length > 0) {
     const indexed = found.inventory.indexed
       .map(({ id }) => id)
       .filter((id) => !draft.ledger.has(keyOf('data', id)));
@@ -83,7 +83,8 @@ export async function tidy(
   const ruled = await books.rule(record, {
     ledger: next.ledger,
     lockingTo,
-    lockedUntil: next.reprievedUntil ?? record.locked_until,
+    // What is reprieved may have missed an extension that was cut short, so no lock counts until all are set again.
+    lockedUntil: next.reprieves ? now : record.locked_until,
   });
   if (!ruled) return false;
 

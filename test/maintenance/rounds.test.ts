@@ -202,3 +202,18 @@ test('a purge that is called off at the last moment loses nothing', async () => 
   await device.expectKeptAreLocked();
   await device.expectResticAccepts();
 });
+
+test('a snapshot that missed an extension, was condemned and is then pinned gets its lock back', async () => {
+  const { device, old } = await withTwoSnapshots();
+  await device.setRetention({ keep_last: 2 });
+  device.storage.before = (call) => call === 'extendLock' && Promise.reject(new Error('crash'));
+  await expect(device.wait(FLOOR)).rejects.toThrow('crash');
+  device.storage.before = undefined;
+
+  await device.setRetention({ keep_last: 1 });
+  await reconsider(device.context, { _id: device.owner.device_id }, { $set: { prune_asked: true } });
+  await device.wait(2 * DAY);
+  await device.db.snapshots.updateOne({ snapshot_id: old }, { $set: { pinned: true } });
+  await device.maintain();
+  await device.expectKeptAreLocked();
+});
