@@ -170,7 +170,8 @@ test("when the bucket's owner hides and overwrites every object, all still resto
   const found = await coordinator.api.get<Report>('/api/storage/tampering');
   expect(found.hidden + found.overwritten).toBe(objects.length);
   expect(await coordinator.api.post('/api/storage/tampering/undo')).toMatchObject({
-    found,
+    // Not the count of objects checked, to which the coordinator's own copies may add at any time.
+    found: { hidden: found.hidden, overwritten: found.overwritten },
     remaining: { hidden: 0, overwritten: 0, delete_markers: 0, shadowed: Math.ceil(objects.length / 3) },
   });
   await expectResticRestoresAll();
