@@ -1,14 +1,26 @@
 import { BKP, tool } from '../harness/programs.js';
+import type { Settings } from './measure.js';
 
+/** A backup tool's commands. Everything that they do not name is its default. */
 export interface Contender {
   name: string;
-  /** Both take the same words for the commands that are timed. */
   program: string[];
-  /** Settings that keep its repository and cache in `folder`. Everything else is its default. */
-  settings(folder: string): Record<string, string>;
+  /** They keep its repository and its cache in `folder`. */
+  settings(folder: string): Settings;
+  init: string[];
+  backup(source: string, snapshot: string): string[];
+  /** Restores the newest snapshot, or one file of it, into the current folder. */
+  restore(snapshot: string, file?: string): string[];
 }
 
 const PASSWORD = 'benchmark';
+
+/** bkp and restic take the same words. */
+const resticWords: Pick<Contender, 'init' | 'backup' | 'restore'> = {
+  init: ['init'],
+  backup: (source) => ['backup', source],
+  restore: (_, file) => ['restore', 'latest', '--target', '.', ...(file ? ['--include', file] : [])],
+};
 
 export const bkp: Contender = {
   name: 'bkp',
@@ -17,7 +29,9 @@ export const bkp: Contender = {
     BKP_REPO: `${folder}/repo`,
     BKP_PASSWORD: PASSWORD,
     BKP_CACHE_DIR: `${folder}/cache`,
+    BKP_AGENT_DIR: `${folder}/agent`,
   }),
+  ...resticWords,
 };
 
 export const restic: Contender = {
@@ -28,4 +42,18 @@ export const restic: Contender = {
     RESTIC_PASSWORD: PASSWORD,
     RESTIC_CACHE_DIR: `${folder}/cache`,
   }),
+  ...resticWords,
+};
+
+export const borg: Contender = {
+  name: 'borg',
+  program: ['borg'],
+  settings: (folder) => ({
+    BORG_REPO: `${folder}/repo`,
+    BORG_PASSPHRASE: PASSWORD,
+    BORG_BASE_DIR: `${folder}/cache`,
+  }),
+  init: ['init', '--encryption', 'repokey'],
+  backup: (source, snapshot) => ['create', '--compression', 'zstd,3', `::${snapshot}`, source],
+  restore: (snapshot, file) => ['extract', `::${snapshot}`, ...(file ? [file.slice(1)] : [])],
 };

@@ -1,25 +1,48 @@
 import { spawnSync } from 'node:child_process';
+import { runProgram } from '../harness/processes.js';
 import { tool } from '../harness/programs.js';
+
+export type Settings = Record<string, string | undefined>;
 
 export interface Measurement {
   wallSeconds: number;
   cpuSeconds: number;
   peakBytes: number;
+  storedBytes?: number;
 }
 
-/** Runs a whole process, start-up included, after flushing what earlier ones left to write. */
-export function measure(command: string[], env: NodeJS.ProcessEnv): Measurement {
+/** Runs a program that must succeed, with no settings but these. Gives what it printed. */
+export async function run([program, ...args]: string[], settings: Settings = {}, cwd?: string) {
+  const printed = await runProgram(program, args, { env: { PATH: process.env.PATH, ...settings }, cwd });
+  if (printed.code !== 0)
+    throw new Error(
+      `${[program, ...args].join(' ')} failed:\n${printed.stdout.slice(-2000)}${printed.stderr}`,
+    );
+  return printed;
+}
+
+/** Nobody is to pay for what an earlier command left to write. */
+export function flushDisks() {
   spawnSync('sync');
-  const { status, stderr } = spawnSync(tool('time'), ['--format=%e %U %S %M', ...command], {
-    env,
-    encoding: 'utf8',
-    stdio: ['ignore', 'ignore', 'pipe'],
-  });
-  if (status !== 0) throw new Error(`${command.join(' ')} failed:\n${stderr}`);
-  const [wall, user, system, peakKib] = stderr.trimEnd().split('\n').at(-1)!.split(' ').map(Number);
-  return { wallSeconds: wall, cpuSeconds: user + system, peakBytes: peakKib * 1024 };
 }
 
-export function median(values: number[]) {
-  return values.toSorted((a, b) => a - b)[values.length >> 1];
+/** Times a whole process, start-up included. */
+export async function measure(
+  command: string[],
+  settings: Settings = {},
+  cwd?: string,
+): Promise<Measurement> {
+  flushDisks();
+  const silent = ['sh', '-c', 'exec "$@" >/dev/null', 'sh'];
+  const start = performance.now();
+  const { stderr } = await run([tool('time'), '--format=%U %S %M', ...silent, ...command], settings, cwd);
+  const wallSeconds = (performance.now() - start) / 1000;
+  const [user, system, peakKib] = stderr.trimEnd().split('\n').at(-1)!.split(' ').map(Number);
+  return { wallSeconds, cpuSeconds: user + system, peakBytes: peakKib * 1024 };
+}
+
+/** Each round starts with the next one. */
+export function inTurn<T>(contenders: T[], round: number) {
+  const first = round % contenders.length;
+  return [...contenders.slice(first), ...contenders.slice(0, first)];
 }

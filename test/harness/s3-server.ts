@@ -1,7 +1,7 @@
 import { CreateBucketCommand, S3Client } from '@aws-sdk/client-s3';
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { vi } from 'vitest';
+import retry from 'p-retry';
 import { removeFolder } from './scratch.js';
 
 // The SDK is pinned to a release that runs on Node 20.
@@ -37,7 +37,7 @@ export async function startS3Server({ command: [program, ...args], env, address,
 
   try {
     const makeBucket = () => client.send(new CreateBucketCommand({ Bucket: 'backups' }));
-    await vi.waitFor(makeBucket, { timeout: 90_000, interval: 200 });
+    await retry(makeBucket, { retries: Infinity, maxRetryTime: 90_000, minTimeout: 200, factor: 1 });
     await client.send(new CreateBucketCommand({ Bucket: 'locked', ObjectLockEnabledForBucket: true }));
   } catch (error) {
     await stop();

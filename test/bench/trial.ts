@@ -1,0 +1,12 @@
+import type { DataFile } from './data.js';
+import type { Results } from './results.js';
+
+/** One data set, ready to be timed. */
+export interface Trial {
+  source: string;
+  files: DataFile[];
+  /** Nothing in it is deleted until the end: ext4 creates files slowly where many were just removed. */
+  scratch: string;
+  rounds: number;
+  results: Results;
+}
