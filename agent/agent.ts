@@ -55,6 +55,7 @@ export class Agent {
         this.link.send({ $case: 'progress', progress });
         this.recordActivity();
       },
+      onLog: (attemptLog) => this.link.send({ $case: 'log', log: attemptLog }),
       onMeasured: (workingCopy) => this.workingCopies.record(workingCopy),
       onEnded: (attempt, result) => this.ended(attempt, result),
     });

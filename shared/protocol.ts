@@ -5,3 +5,8 @@ export const MAX_MESSAGE_BYTES = 4 * 1024 * 1024;
 export const MAX_KEYS_PER_SIGNING = 1000;
 export const MAX_RESULT_MESSAGES = 100;
 export const MAX_RESULT_MESSAGE_LENGTH = 2000;
+export const LOG_LEVELS = ['info', 'warn', 'error'] as const;
+export const MAX_LOG_LINES = 200;
+export const MAX_LOG_LINE_LENGTH = 500;
+
+export type LogLevel = (typeof LOG_LEVELS)[number];

@@ -1,4 +1,4 @@
-import { JobResult, type Progress } from '../../shared/generated/bkp/v1/job.js';
+import { JobResult, type LogLine, type Progress } from '../../shared/generated/bkp/v1/job.js';
 import type { WorkingCopy } from '../../shared/generated/bkp/v1/link.js';
 import { MAX_RESULT_MESSAGES } from '../../shared/protocol.js';
 import { agentErrors } from '../errors.js';
@@ -11,6 +11,7 @@ export interface AttemptSurroundings {
   inProcess(attempt: Attempt, onReport: (report: Report) => void): Promise<string>;
   resumePaused(): Promise<void>;
   onProgress(progress: Progress): void;
+  onLog(line: LogLine): void;
   onMeasured(workingCopy: WorkingCopy): void;
   /** Sources whose last run had to be stopped, as when it hung until the lease was lost. */
   stalled: Set<string>;
@@ -37,6 +38,7 @@ export async function runAttempt(
     const part = work.$case === 'backup' ? { ...work, backup: { ...work.backup, sources } } : work;
     const ending = await around.inProcess({ lease, work: part }, (report) => {
       if (report.kind === 'result') heard.result = report.result;
+      else if (report.kind === 'log') around.onLog(report.line);
       else if (report.kind === 'measured') around.onMeasured(report.workingCopy);
       else if (report.kind === 'turn') Object.assign(heard, { source: report.source, soFar: report.soFar });
       else around.onProgress({ ...report.progress, steps: (steps = stepsBefore + report.progress.steps) });

@@ -5,6 +5,7 @@ import { archive } from '../../shared/backup/archive.js';
 import { cacheDir } from '../../shared/cache-dir.js';
 import { hasCode, messageOf } from '../../shared/coded-error.js';
 import type { Backup } from '../../shared/generated/bkp/v1/job.js';
+import { shortId } from '../../shared/repository/layout.js';
 import { findSnapshot, type Snapshot } from '../../shared/repository/snapshots.js';
 import { agentErrors } from '../errors.js';
 import { confirmReadable } from '../policy.js';
@@ -75,7 +76,7 @@ function destinationOf(
 
     async commit({ tree, paths, excludes, complete }) {
       reporter.enter(source, 'commit');
-      const { bytesTotal } = await managed.commit({
+      const { snapshotId, bytesTotal } = await managed.commit({
         source,
         tree,
         paths,
@@ -84,6 +85,7 @@ function destinationOf(
         parentSnapshotId: parent?.id ?? '',
         hostname: hostname(),
       });
+      reporter.log('info', source, `Saved snapshot ${shortId(snapshotId)}`);
       reporter.send({ kind: 'measured', workingCopy: { source, bytes: bytesTotal } });
     },
   };

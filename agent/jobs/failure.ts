@@ -3,9 +3,9 @@ import type { Failure } from '../../shared/generated/bkp/v1/job.js';
 import { MAX_RESULT_MESSAGE_LENGTH } from '../../shared/protocol.js';
 import { AttemptOver } from '../link/calls.js';
 
-export function shortened(message: string): string {
-  if (message.length <= MAX_RESULT_MESSAGE_LENGTH) return message;
-  return `${message.slice(0, MAX_RESULT_MESSAGE_LENGTH - 1).toWellFormed()}…`;
+export function shortened(message: string, length = MAX_RESULT_MESSAGE_LENGTH): string {
+  if (message.length <= length) return message;
+  return `${message.slice(0, length - 1).toWellFormed()}…`;
 }
 
 /** `source` is empty where the whole job failed. What we did not foresee is worth another attempt. */

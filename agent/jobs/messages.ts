@@ -1,4 +1,4 @@
-import type { Job, JobResult, Lease, Progress } from '../../shared/generated/bkp/v1/job.js';
+import type { Job, JobResult, Lease, LogLine, Progress } from '../../shared/generated/bkp/v1/job.js';
 import type { WorkingCopy } from '../../shared/generated/bkp/v1/link.js';
 
 // What the agent and a job's process say to each other. It goes over their private channel, since
@@ -18,6 +18,7 @@ export interface Task {
 
 export type Report =
   | { kind: 'progress'; progress: Progress }
+  | { kind: 'log'; line: LogLine }
   | { kind: 'measured'; workingCopy: WorkingCopy }
   /** A source's backup begins. If the process dies, that source is to blame, and `soFar` is not lost. */
   | { kind: 'turn'; source: string; soFar: JobResult }

@@ -19,6 +19,7 @@ await serveParent<Task, Report>(async ({ folder, attempt, journalFile }, parent)
     confirm: (need) => confirmNeed(folder, need),
     log: createLogger('job').child({ job_id: attempt?.lease.jobId }),
     onProgress: (source, step) => reporter.enter(source, step),
+    onLog: (level, source, message) => reporter.log(level, source, message),
     onWarning: (source, message) => reporter.warn(source, message),
     onLeftOut: (source, line) => reporter.leaveOut(source, line),
   };
@@ -34,7 +35,7 @@ await serveParent<Task, Report>(async ({ folder, attempt, journalFile }, parent)
     if (work.$case === 'backup') await (await import('./backup.js')).backUp(work.backup, context);
     else await (await import('./restore.js')).restoreSnapshot(work.restore, context);
   } catch (error) {
-    reporter.fail('', error);
+    if (!host.signal.aborted) reporter.fail('', error);
   }
   if (!host.signal.aborted) await parent.send({ kind: 'result', result: reporter.result });
 });

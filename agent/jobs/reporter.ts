@@ -1,7 +1,8 @@
 import { SECOND } from '../../shared/clock.js';
 import { JobResult, Progress, type Lease } from '../../shared/generated/bkp/v1/job.js';
-import { MAX_RESULT_MESSAGES } from '../../shared/protocol.js';
+import { MAX_RESULT_MESSAGES, type LogLevel } from '../../shared/protocol.js';
 import { failureOf, shortened } from './failure.js';
+import { logLine } from './logbook.js';
 import type { Report } from './messages.js';
 
 const PROGRESS_INTERVAL = SECOND;
@@ -32,6 +33,7 @@ export class Reporter {
     if (progress.source === source && progress.phase === phase) return;
     if (progress.source !== source) Object.assign(progress, { filesDone: 0, bytesDone: 0 });
     Object.assign(progress, { source, phase });
+    this.log('info', source, `Step: ${phase}`);
     this.flush();
   }
 
@@ -41,7 +43,12 @@ export class Reporter {
     this.advance();
   }
 
+  log(level: LogLevel, source: string, message: string): void {
+    this.send({ kind: 'log', line: logLine(level, source, message) });
+  }
+
   warn(source: string, message: string): void {
+    this.log('warn', source, message);
     addLine(this.result.warnings, source, message);
   }
 
@@ -51,7 +58,9 @@ export class Reporter {
 
   fail(source: string, error: unknown): void {
     const { failures } = this.result;
-    if (failures.length < MAX_RESULT_MESSAGES) failures.push(failureOf(source, error));
+    const failure = failureOf(source, error);
+    this.log('error', source, failure.message);
+    if (failures.length < MAX_RESULT_MESSAGES) failures.push(failure);
   }
 
   private flush(): void {

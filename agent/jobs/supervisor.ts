@@ -2,7 +2,7 @@ import pLimit from 'p-limit';
 import { PauseJournal } from '../../plugins/runner/journal.js';
 import { removeScratch } from '../../plugins/runner/scratch.js';
 import { messageOf } from '../../shared/coded-error.js';
-import { Progress, type JobResult, type Lease } from '../../shared/generated/bkp/v1/job.js';
+import { Progress, type AttemptLog, type JobResult, type Lease } from '../../shared/generated/bkp/v1/job.js';
 import type { WorkingCopy } from '../../shared/generated/bkp/v1/link.js';
 import { retry } from '../../shared/retry.js';
 import { agentErrors } from '../errors.js';
@@ -11,6 +11,7 @@ import { runAttempt } from './attempt.js';
 import { runInChild } from './child.js';
 import { STOP_GRACE } from './grace.js';
 import { sameLease } from './lease.js';
+import { Logbook, logLine } from './logbook.js';
 import type { Attempt, Report, Task } from './messages.js';
 
 const PROGRAM = new URL('./process.js', import.meta.url);
@@ -22,6 +23,7 @@ export interface RunningAttempt extends Attempt {
 
 export interface SupervisorListener {
   onProgress(progress: Progress): void;
+  onLog(log: AttemptLog): void;
   onMeasured(workingCopy: WorkingCopy): void;
   /** There is no result if the attempt was stopped. */
   onEnded(attempt: Attempt, result: JobResult | undefined): void;
@@ -83,16 +85,22 @@ export class Supervisor {
     ]);
   }
 
-  private run(attempt: RunningAttempt): Promise<JobResult | undefined> {
+  private async run(attempt: RunningAttempt): Promise<JobResult | undefined> {
     const { signal } = attempt.stop;
-    return runAttempt(attempt, {
+    const logbook = new Logbook(attempt.lease, (log) => this.listener.onLog(log));
+    const result = await runAttempt(attempt, {
       signal,
       stalled: this.stalled,
       inProcess: (part, onReport) => this.inProcess({ attempt: part }, signal, onReport),
       resumePaused: () => this.resumeOnce(signal).catch(() => undefined),
       onProgress: (progress) => this.listener.onProgress((attempt.progress = progress)),
+      onLog: (line) => logbook.add(line),
       onMeasured: (workingCopy) => this.listener.onMeasured(workingCopy),
     });
+    if (result) return { ...result, log: logbook.take() };
+    logbook.add(logLine('warn', '', 'The attempt was stopped.'));
+    this.listener.onLog(logbook.take());
+    return undefined;
   }
 
   private async resumeOnce(signal: AbortSignal): Promise<void> {

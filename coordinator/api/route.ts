@@ -90,6 +90,10 @@ export const nameField = z
   .max(200)
   .regex(/^[^\p{Cc}\p{Cs}]*$/u, 'must not contain control characters');
 
+export const searchField = nameField.describe('Part of a name, in any case');
+
+export const flagField = z.stringbool({ truthy: ['true'], falsy: ['false'] });
+
 export const timeField = z.iso.datetime();
 
 export const momentField = z

@@ -19,6 +19,7 @@ import { auditRoutes } from './routes/audit.js';
 import { browsingRoutes } from './routes/browsing.js';
 import { deviceRoutes } from './routes/devices.js';
 import { enrollmentRoutes } from './routes/enrollments.js';
+import { historyRoutes } from './routes/history.js';
 import { jobRoutes } from './routes/jobs.js';
 import { pluginRoutes } from './routes/plugins.js';
 import { profileRoutes } from './routes/profiles.js';
@@ -52,6 +53,7 @@ export const ROUTES: Route[] = [
   ...scheduleRoutes,
   ...agentRoutes,
   ...jobRoutes,
+  ...historyRoutes,
   ...pluginRoutes,
   ...snapshotRoutes,
   ...browsingRoutes,

@@ -10,6 +10,7 @@ import type { StoredPlatformSettings } from '../fleet/platform-settings.js';
 import type { Profile } from '../fleet/profiles.js';
 import type { Tenant } from '../fleet/tenants.js';
 import type { Job } from '../jobs/job.js';
+import type { AttemptLog } from '../jobs/logs.js';
 import type { LedgerPage } from '../maintenance/ledger.js';
 import type { RepositoryRecord } from '../maintenance/record.js';
 import type { CopyState } from '../recovery/pace.js';
@@ -49,6 +50,7 @@ export interface Collections {
   enrollments: Collection<Enrollment>;
   agents: Collection<Agent>;
   jobs: Collection<Job>;
+  job_logs: Collection<AttemptLog>;
   snapshots: Collection<SnapshotRecord>;
   samples: Collection<Sample>;
   samplings: Collection<Sampling>;
@@ -69,6 +71,7 @@ export function collectionsOf(database: Db): Collections {
     enrollments: database.collection('enrollments'),
     agents: database.collection('agents'),
     jobs: database.collection('jobs'),
+    job_logs: database.collection('job_logs'),
     snapshots: database.collection('snapshots'),
     samples: database.collection('samples'),
     samplings: database.collection('samplings'),

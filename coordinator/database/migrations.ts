@@ -1,12 +1,13 @@
 import { errors } from '../errors.js';
 import type { Collections } from './collections.js';
+import { createJobHistoryIndexes } from './job-history-indexes.js';
 import { establishSingleton } from './singletons.js';
 
 /**
  * The schema's version is the number of these that have run. Append only. Each must be safe to run twice,
  * since a coordinator can die in the middle of one, and two can start together.
  */
-const MIGRATIONS: ((db: Collections) => Promise<unknown>)[] = [createFirstIndexes];
+const MIGRATIONS: ((db: Collections) => Promise<unknown>)[] = [createFirstIndexes, createJobHistoryIndexes];
 
 export const SCHEMA_VERSION = MIGRATIONS.length;
 

@@ -4,7 +4,6 @@ import type { AgentCertificate } from '../access/authority.js';
 import type { Scope } from '../access/principal.js';
 import type { Context } from '../context.js';
 import { unlessDuplicate } from '../database/failures.js';
-import { findPage, type Page, type PageRequest } from '../database/paging.js';
 import { errors } from '../errors.js';
 import { endAttempt } from '../jobs/attempts.js';
 import { leaseOf } from '../jobs/lease.js';
@@ -105,10 +104,6 @@ export async function getAgent({ db }: Context, scope: Scope, id: string): Promi
   const agent = await db.agents.findOne({ ...scope, _id: id });
   if (!agent) throw errors.not_found('agent');
   return agent;
-}
-
-export function listAgents({ db }: Context, scope: Scope, page: PageRequest): Promise<Page<Agent>> {
-  return findPage(db.agents, { ...scope, revoked: false }, page);
 }
 
 /** By device id. */

@@ -2,6 +2,7 @@ import type { Filter } from 'mongodb';
 import { z } from 'zod';
 import type { Scope } from '../access/principal.js';
 import type { Context } from '../context.js';
+import { containing } from '../database/containing.js';
 import { ID_PATTERN } from '../database/ids.js';
 import type { Page, PageRequest } from '../database/paging.js';
 import { errors } from '../errors.js';
@@ -16,14 +17,16 @@ export interface DeviceQuery extends PageRequest {
   acknowledged?: boolean | undefined;
   profile_id?: string | undefined;
   name?: string | undefined;
-  /** By default `state` where one is asked for, else `created`. */
+  search?: string | undefined;
+  /** By default `name` for a search, `state` where one is asked for, else `created`. */
   sort?: (typeof DEVICE_ORDERS)[number] | undefined;
 }
 
 export async function listDevices(context: Context, scope: Scope, query: DeviceQuery): Promise<Page<Device>> {
   await recordEndedRuns(context);
   const now = context.clock.now();
-  const { state, acknowledged, profile_id, name, cursor, limit, sort = state ? 'state' : 'created' } = query;
+  const { state, acknowledged, profile_id, name, search, cursor, limit } = query;
+  const sort = query.sort ?? (search ? 'name' : state ? 'state' : 'created');
   const conditions: Filter<Device>[] = [scope, { deleted: false }];
   if (state) conditions.push({ state_key: keysOf(state, now) });
   else if (sort === 'state') conditions.push({ state_key: { $gte: '' } });
@@ -32,6 +35,7 @@ export async function listDevices(context: Context, scope: Scope, query: DeviceQ
   }
   if (profile_id !== undefined) conditions.push({ profile_id });
   if (name !== undefined) conditions.push({ name });
+  if (search !== undefined) conditions.push({ name: containing(search) });
   if (cursor !== undefined) conditions.push(beyond(sort, cursor));
 
   const order = { created: { _id: 1 }, name: { name: 1, _id: 1 }, state: { state_key: 1 } } as const;

@@ -9,12 +9,13 @@ import type { Agent } from '../fleet/agents.js';
 import { findDevice } from '../fleet/devices.js';
 import { endAttempt } from '../jobs/attempts.js';
 import { recordProgress } from '../jobs/lease.js';
+import { recordLog } from '../jobs/logs.js';
 import { HEARTBEAT_INTERVAL, HELLO_LIMIT, SILENCE_LIMIT } from '../margins.js';
 import { pluginsFrom } from '../sources/catalog.js';
 import type { Services } from '../services.js';
 import { identify, statusFor } from './calls.js';
 import { Dispatcher } from './dispatcher.js';
-import { endingFrom, factsFrom, leaseFrom, progressFrom, reportFrom } from './reports.js';
+import { endingFrom, factsFrom, leaseFrom, logFrom, progressFrom, reportFrom } from './reports.js';
 
 const MAX_LEASES = 1000;
 /** More unsent messages than any honest exchange leaves behind. */
@@ -87,8 +88,11 @@ export class Link {
       }
       case 'progress':
         return recordProgress(services, leaseFrom(agent, body.progress.lease), progressFrom(body.progress));
+      case 'log':
+        return recordLog(services, leaseFrom(agent, body.log.lease), logFrom(body.log));
       case 'result': {
         const lease = leaseFrom(agent, body.result.lease);
+        if (body.result.log) await recordLog(services, lease, logFrom(body.result.log));
         await endAttempt(services, lease, endingFrom(body.result));
         greeted.dispatcher.release(lease);
         this.send({ $case: 'resultAck', resultAck: { lease } });

@@ -1,12 +1,19 @@
 import type * as wire from '../../shared/generated/bkp/v1/job.js';
 import type { Heartbeat, Hello } from '../../shared/generated/bkp/v1/link.js';
 import { policySchema, type Policy } from '../../shared/policy.js';
-import { MAX_RESULT_MESSAGE_LENGTH, MAX_RESULT_MESSAGES } from '../../shared/protocol.js';
+import {
+  LOG_LEVELS,
+  MAX_LOG_LINE_LENGTH,
+  MAX_LOG_LINES,
+  MAX_RESULT_MESSAGE_LENGTH,
+  MAX_RESULT_MESSAGES,
+} from '../../shared/protocol.js';
 import type { Agent } from '../fleet/agents.js';
 import type { Report } from '../fleet/heartbeats.js';
 import { MAX_SOURCES } from '../fleet/sources.js';
 import type { Progress } from '../jobs/job.js';
 import type { Lease } from '../jobs/lease.js';
+import type { ReportedLog } from '../jobs/logs.js';
 import type { Ending } from '../jobs/outcome.js';
 
 // What an agent reports is cut to size here rather than refused: a refused result would be sent forever.
@@ -14,6 +21,7 @@ import type { Ending } from '../jobs/outcome.js';
 export const MAX_LABEL_LENGTH = 255;
 const MAX_NAME_LENGTH = 100;
 const MAX_POLICY_LENGTH = 64 * 1024;
+const LAST_TIME = Date.UTC(9999, 0);
 
 const cut = (text: string, length: number): string => text.slice(0, length).toWellFormed();
 
@@ -53,6 +61,18 @@ export function progressFrom(progress: wire.Progress): Progress {
     files_done: progress.filesDone,
     bytes_done: progress.bytesDone,
     bytes_total: progress.bytesTotal,
+  };
+}
+
+export function logFrom({ lines, written }: wire.AttemptLog): ReportedLog {
+  return {
+    written,
+    lines: lines.slice(0, MAX_LOG_LINES).map(({ time, level, source, message }) => ({
+      time: new Date(Math.min(time, LAST_TIME)),
+      level: LOG_LEVELS.find((known) => known === level) ?? 'info',
+      source: cut(source, MAX_NAME_LENGTH),
+      message: cut(message, MAX_LOG_LINE_LENGTH),
+    })),
   };
 }
 

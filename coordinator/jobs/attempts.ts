@@ -5,6 +5,7 @@ import { recordRun } from '../fleet/last-run.js';
 import { RETRY_GROWTH } from '../margins.js';
 import { ATTEMPT_FIELDS, type Job } from './job.js';
 import { holding, leaseEnd, type Lease } from './lease.js';
+import { recordFailures } from './logs.js';
 import { decideOutcome, type Ending } from './outcome.js';
 import { cancelJobs, type OpenJob } from './queue.js';
 
@@ -61,6 +62,7 @@ export async function endAttempt(
   if (!job) return;
 
   const { state, failures, interruptions } = decideOutcome(job, ending);
+  await recordFailures(context, lease, job.attempts, failures);
   const reported = ending.how === 'reported' ? ending : undefined;
   const report = {
     failures,

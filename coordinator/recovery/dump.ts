@@ -4,10 +4,13 @@ import { join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import type { ClientSession, Db } from 'mongodb';
 import { MIB } from '../../shared/sizes.js';
-import { collectionsOf } from '../database/collections.js';
+import { collectionsOf, type Collections } from '../database/collections.js';
 import { SCHEMA_VERSION } from '../database/migrations.js';
 import { prefixOf } from '../repositories/managed.js';
 import { DEVICES_FILE, fileOf, MANIFEST_FILE, type Manifest } from './copy-format.js';
+
+/** Large, short-lived, and of no use to a recovery. */
+const LEFT_OUT: (keyof Collections)[] = ['job_logs'];
 
 export async function collectionNames(database: Db): Promise<string[]> {
   const all = await database.listCollections({ type: 'collection' }, { nameOnly: true }).toArray();
@@ -35,6 +38,7 @@ export async function dumpDatabase(database: Db, folder: string): Promise<string
     const manifest: Manifest = { version: 1, schema_version: SCHEMA_VERSION, collections: [] };
     // Listed after the first read has fixed the instant, so that none which existed then is missed.
     for (const name of await collectionNames(database)) {
+      if (LEFT_OUT.some((each) => each === name)) continue;
       const documents = database.collection(name).find({}, { session, raw: true, sort: { _id: 1 } });
       if (await write(fileOf(name), documents)) manifest.collections.push(name);
     }

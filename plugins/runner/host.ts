@@ -1,5 +1,6 @@
 import type { Logger } from '../../shared/log.js';
 import type { Need } from '../../shared/policy.js';
+import type { LogLevel } from '../../shared/protocol.js';
 import type { Plugin, Step } from '../sdk/index.js';
 import type { PauseJournal } from './journal.js';
 import type { Secrets } from './secrets.js';
@@ -21,6 +22,8 @@ export interface RunnerHost {
   onProgress(source: string, step: Step): void;
   /** A run has begun with these secrets, which the host may have to keep out of output of its own. */
   onSecrets?(secrets: Secrets): void;
+  /** A line that a plugin has logged, without its secrets. Debugging lines stay on the device. */
+  onLog?(level: LogLevel, source: string, message: string): void;
   onWarning(source: string, message: string): void;
   onLeftOut?(source: string, line: string): void;
 }

@@ -33,7 +33,11 @@ export class Workspace {
     const { name, config } = this.source;
     const progress = (): void => host.onProgress(name, step);
     const logger = host.log.child({ source: name, step });
-    const logAt = (level: keyof Log) => (message: string) => logger[level](secrets.describe(message));
+    const logAt = (level: keyof Log) => (message: string) => {
+      const scrubbed = secrets.describe(message);
+      logger[level](scrubbed);
+      if (level !== 'debug') host.onLog?.(level, name, scrubbed);
+    };
     const scratch = (): string => {
       mkdirSync(host.scratch, { recursive: true, mode: 0o700 });
       return host.scratch;

@@ -42,6 +42,7 @@ export async function furnish(rig: Rig) {
 /** Fields that name a record, wherever they appear. */
 export const REFERENCES: Record<string, keyof Records> = {
   name: 'name',
+  search: 'name',
   tenant: 'tenants',
   device_id: 'devices',
   to_device: 'devices',
@@ -68,6 +69,7 @@ export const PLAIN: Record<string, unknown> = {
   from: '2030-01-01',
   include: '*',
   note: 'known',
+  online: 'false',
   path: '/',
   paths: '/home',
   proof: 'none',

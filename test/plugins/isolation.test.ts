@@ -27,6 +27,15 @@ test('a plugin that throws or crashes fails alone, is resumed, and leaks no secr
   expect(device.agent.output).toContain("password: '[secret]'");
   expect(device.agent.output).not.toContain('horse');
   expect(isAlive(device.agent.pid)).toBe(true);
+
+  const log = await fleet.coordinator.api.get<{ attempts: { lines: object[] }[] }>(`/api/jobs/${job.id}/log`);
+  expect(log.attempts[0]!.lines).toEqual(
+    expect.arrayContaining([
+      expect.objectContaining({ source: 'exits', message: 'Using [secret]' }),
+      expect.objectContaining({ source: 'good', message: expect.stringMatching(/^Saved snapshot/) }),
+    ]),
+  );
+  expect(JSON.stringify(log)).not.toContain('horse');
 });
 
 test('a command runs only once the policy allows it, dies with its job, and "after" still runs', async () => {

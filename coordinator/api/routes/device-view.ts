@@ -24,6 +24,7 @@ const INHERITABLE = ['schedule', 'sources', 'staleness_hours', 'retention'] as c
 export const deviceView = z.object({
   id: z.string(),
   tenant: z.string(),
+  tenant_name: z.string(),
   name: z.string(),
   profile: z.string().nullable().describe("Its profile's name"),
   profile_id: z.string().nullable(),
@@ -71,7 +72,7 @@ interface Surroundings {
   holds: Hold[];
   profile: Profile | null;
   verification: Verification | undefined;
-  tenant: Pick<Tenant, 'timezone' | 'retention'>;
+  tenant: Pick<Tenant, 'name' | 'timezone' | 'retention'>;
   settings: PlatformSettings;
   now: Date;
 }
@@ -102,7 +103,7 @@ export async function describeDevices(context: Context, devices: Device[]): Prom
     const proofs = new Map((await records.toArray()).map(({ _id, verification }) => [_id, verification]));
     const tenants = new Map(owners.map((tenant) => [tenant._id, tenant]));
     for (const device of batch) {
-      const tenant = tenants.get(device.tenant_id) ?? { timezone: null, retention: null };
+      const tenant = tenants.get(device.tenant_id) ?? { name: '', timezone: null, retention: null };
       views.push(
         viewOf(device, {
           agent: agents.get(device._id),
@@ -136,6 +137,7 @@ function viewOf(
   return {
     id: device._id,
     tenant: device.tenant_id,
+    tenant_name: tenant.name,
     name: device.name,
     profile: profile?.name ?? null,
     profile_id: device.profile_id,

@@ -6,7 +6,7 @@ import { deviceFields } from '../../fleet/fields.js';
 import { recordEndedRuns } from '../../fleet/last-run.js';
 import { createDevice, updateDevice } from '../../fleet/save-devices.js';
 import { STATES } from '../../fleet/state.js';
-import { pageOf, pageQuery, route } from '../route.js';
+import { flagField, pageOf, pageQuery, route, searchField } from '../route.js';
 import { describeDevice, describeDevices, deviceView } from './device-view.js';
 
 export const deviceRoutes = [
@@ -19,16 +19,16 @@ export const deviceRoutes = [
     query: pageQuery.extend({
       cursor: z.string().max(2000).optional().describe('The `next` of the page before'),
       state: z.enum(STATES).optional(),
-      acknowledged: z
-        .stringbool({ truthy: ['true'], falsy: ['false'] })
-        .optional()
-        .describe('Only those that are acknowledged, or only the others'),
+      acknowledged: flagField.optional().describe('Only those that are acknowledged, or only the others'),
       profile_id: z.string().optional(),
       name: z.string().optional().describe('Only devices of exactly this name'),
+      search: searchField.optional(),
       sort: z
         .enum(DEVICE_ORDERS)
         .optional()
-        .describe('`state` is worst first, and the default with `state=`. Else the default is `created`'),
+        .describe(
+          '`state` is worst first. The default is `name` with `search=`, `state` with `state=`, else `created`',
+        ),
     }),
     result: pageOf(deviceView),
     async handle(services, { scope, query }) {

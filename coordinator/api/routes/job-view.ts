@@ -1,7 +1,9 @@
 import { z } from 'zod';
 import type { Figures } from '../../../shared/repository/snapshots.js';
+import type { Context } from '../../context.js';
 import { describeFailure, JOB_KINDS, JOB_STATES, storedCommits, type Job } from '../../jobs/job.js';
 import { isoOrNull, timeField } from '../route.js';
+import { namesOf, namesView, type Names } from './names.js';
 
 const figure = z.number().nullable();
 
@@ -9,6 +11,7 @@ export const jobView = z.object({
   id: z.string(),
   tenant: z.string(),
   device_id: z.string(),
+  ...namesView.shape,
   kind: z.enum(JOB_KINDS),
   state: z.enum(JOB_STATES),
   attempts: z.int(),
@@ -49,7 +52,18 @@ export const jobView = z.object({
   restored_to: z.string().nullable(),
 });
 
-export function viewOfJob(job: Job): z.infer<typeof jobView> {
+export type JobView = z.infer<typeof jobView>;
+
+export async function describeJobs(context: Context, jobs: Job[]): Promise<JobView[]> {
+  const names = await namesOf(context, jobs);
+  return jobs.map((job) => viewOf(job, names(job)));
+}
+
+export async function describeJob(context: Context, job: Job): Promise<JobView> {
+  return (await describeJobs(context, [job]))[0] as JobView;
+}
+
+function viewOf(job: Job, names: Names): JobView {
   const commits = storedCommits(job);
   const total = (name: keyof Figures): number | null =>
     commits.length === 0 ? null : commits.reduce((sum, { figures }) => sum + figures[name], 0);
@@ -60,6 +74,7 @@ export function viewOfJob(job: Job): z.infer<typeof jobView> {
     id: job._id,
     tenant: job.tenant_id,
     device_id: job.device_id,
+    ...names,
     kind: job.kind,
     state: job.state,
     attempts: job.attempts,

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { absolutePath } from '../../../shared/absolute-path.js';
-import { findPage, mapPage } from '../../database/paging.js';
+import { findPage } from '../../database/paging.js';
 import { errors } from '../../errors.js';
 import { getDevice, getDeviceOrRetired } from '../../fleet/devices.js';
 import { JOB_KINDS, JOB_STATES } from '../../jobs/job.js';
@@ -9,8 +9,8 @@ import { RESTORES_IN_PLACE } from '../../jobs/restore-sources.js';
 import { liveRestoreSource } from '../../sources/live-restore.js';
 import { secureSnapshot } from '../../maintenance/secure.js';
 import { resolveSnapshot, SNAPSHOT_REFERENCE } from '../../repositories/snapshots.js';
-import { pageOf, pageQuery, route } from '../route.js';
-import { jobView, viewOfJob } from './job-view.js';
+import { momentField, pageOf, pageQuery, route } from '../route.js';
+import { describeJob, describeJobs, jobView } from './job-view.js';
 
 const pattern = z.string().min(1).max(4096);
 
@@ -46,7 +46,7 @@ export const jobRoutes = [
     async handle(services, { scope, id }) {
       const job = await queueBackup(services, await getDevice(services, scope, id));
       services.switchboard.wake(id);
-      return viewOfJob(job);
+      return describeJob(services, job);
     },
   }),
   route({
@@ -80,7 +80,7 @@ export const jobRoutes = [
       // The job is what keeps it, and a snapshot that is being deleted fails the job by itself.
       if (snapshot.expires_at) await secureSnapshot(services, snapshot);
       services.switchboard.wake(onto._id);
-      return viewOfJob(job);
+      return describeJob(services, job);
     },
   }),
   route({
@@ -93,16 +93,24 @@ export const jobRoutes = [
       device_id: z.string().optional(),
       kind: z.enum(JOB_KINDS).optional(),
       state: z.enum(JOB_STATES).optional(),
+      since: momentField.optional().describe('With `device_id`: only those that ended then or later'),
+      before: momentField.optional().describe('With `device_id`: only those that ended before then'),
     }),
     result: pageOf(jobView),
-    async handle({ db }, { scope, query: { device_id, kind, state, ...page } }) {
+    async handle(services, { scope, query: { device_id, kind, state, since, before, ...page } }) {
+      const ended = { ...(since && { $gte: new Date(since) }), ...(before && { $lt: new Date(before) }) };
+      const isPeriod = (since ?? before) !== undefined;
+      if (isPeriod && device_id === undefined)
+        throw errors.invalid_request('since and before need device_id');
       const filter = {
         ...scope,
         ...(device_id !== undefined && { device_id }),
         ...(kind && { kind }),
         ...(state && { state }),
+        ...(isPeriod && { finished_at: ended }),
       };
-      return mapPage(await findPage(db.jobs, filter, page, 'newest first'), viewOfJob);
+      const { items, next } = await findPage(services.db.jobs, filter, page, 'newest first');
+      return { items: await describeJobs(services, items), next };
     },
   }),
   route({
@@ -112,7 +120,7 @@ export const jobRoutes = [
     permission: 'status:read',
     reach: 'tenant',
     result: jobView,
-    handle: async (services, { scope, id }) => viewOfJob(await getJob(services, scope, id)),
+    handle: async (services, { scope, id }) => describeJob(services, await getJob(services, scope, id)),
   }),
   route({
     method: 'POST',
@@ -126,7 +134,7 @@ export const jobRoutes = [
       const job = await getJob(services, scope, id);
       if (job.state !== 'canceled') throw errors.job_finished(job.state);
       services.switchboard.wake(job.device_id);
-      return viewOfJob(job);
+      return describeJob(services, job);
     },
   }),
 ];

@@ -5,7 +5,7 @@ import { restoreSources } from '../../jobs/restore-sources.js';
 import { route } from '../route.js';
 import { describeDevice, deviceView } from './device-view.js';
 import { enrollmentView, issueEnrollments } from './enrollments.js';
-import { jobView, viewOfJob } from './job-view.js';
+import { describeJobs, jobView } from './job-view.js';
 
 export const replacementRoutes = [
   route({
@@ -50,7 +50,7 @@ export const replacementRoutes = [
       };
       const { jobs, skipped } = await restoreSources(services, await getDevice(services, scope, id), how);
       services.switchboard.wake(id);
-      return { jobs: jobs.map(viewOfJob), skipped };
+      return { jobs: await describeJobs(services, jobs), skipped };
     },
   }),
   route({

@@ -7,6 +7,7 @@ import { getTenant } from '../../fleet/tenants.js';
 import { cancelPurge, orderPurge } from '../../maintenance/purge-orders.js';
 import { isoOrNull, pageOf, pageQuery, route, timeField } from '../route.js';
 import { describeDevice, deviceView } from './device-view.js';
+import { namesOf } from './names.js';
 
 const confirmation = z.strictObject({ confirm: z.string().describe('Its name, to show that this is meant') });
 
@@ -19,6 +20,7 @@ const purgeView = z.object({
 const retiredView = z.object({
   id: z.string(),
   tenant: z.string(),
+  tenant_name: z.string(),
   name: z.string(),
   retired_at: timeField.nullable(),
   last_success_at: timeField.nullable(),
@@ -45,10 +47,16 @@ export const retirementRoutes = [
     summary: 'List retired devices',
     permission: 'status:read',
     reach: 'tenant',
-    query: pageQuery,
+    query: pageQuery.extend({ device_id: z.string().optional().describe('Only this one') }),
     result: pageOf(retiredView),
-    async handle({ db }, { scope, query }) {
-      const { items, next } = await findPage(db.devices, { ...scope, deleted: true }, query);
+    async handle(services, { scope, query }) {
+      const { db } = services;
+      const only = query.device_id === undefined ? {} : { $and: [{ _id: query.device_id }] };
+      const { items, next } = await findPage(db.devices, { ...scope, ...only, deleted: true }, query);
+      const names = await namesOf(
+        services,
+        items.map(({ _id, tenant_id }) => ({ tenant_id, device_id: _id })),
+      );
       const purged = await db.repositories.distinct('_id', {
         _id: { $in: items.map(({ _id }) => _id) },
         purging: true,
@@ -56,6 +64,7 @@ export const retirementRoutes = [
       const views = items.map(({ _id: id, tenant_id: tenant, name, deleted_at, last_success_at }) => ({
         id,
         tenant,
+        tenant_name: names({ tenant_id: tenant, device_id: id }).tenant_name,
         name,
         retired_at: isoOrNull(deleted_at),
         last_success_at: isoOrNull(last_success_at),

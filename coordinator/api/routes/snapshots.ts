@@ -3,12 +3,15 @@ import type { Principal } from '../../access/principal.js';
 import { findPage, mapPage } from '../../database/paging.js';
 import { getDeviceOrRetired } from '../../fleet/devices.js';
 import type { SnapshotRecord } from '../../repositories/snapshots.js';
-import { isoOrNull, pageOf, pageQuery, route, timeField } from '../route.js';
+import { isoOrNull, momentField, pageOf, pageQuery, route, timeField } from '../route.js';
+import { snapshotIn } from './lookups.js';
 import { snapshotDamageView, viewOfSnapshotDamage } from './verification.js';
 
 const snapshotView = z.object({
   id: z.string(),
   source: z.string(),
+  plugin: z.string().describe('That made it'),
+  paths: z.array(z.string()).describe("Its source's `paths` at the time. Empty for a source without any"),
   time: timeField,
   complete: z.boolean(),
   pinned: z.boolean(),
@@ -23,11 +26,15 @@ const snapshotView = z.object({
   bytes_stored: z.number(),
 });
 
+const withPaths = z.object({ paths: z.array(z.string()) });
+
 function viewOf(snapshot: SnapshotRecord, principal: Principal): z.infer<typeof snapshotView> {
   const { complete, job_id, figures } = snapshot;
   return {
     id: snapshot.snapshot_id,
     source: snapshot.source.name,
+    plugin: snapshot.source.plugin,
+    paths: withPaths.safeParse(JSON.parse(snapshot.source.config_json)).data?.paths ?? [],
     time: snapshot.time.toISOString(),
     complete,
     pinned: snapshot.pinned ?? false,
@@ -45,17 +52,34 @@ export const snapshotRoutes = [
   route({
     method: 'GET',
     path: '/api/devices/:id/snapshots',
-    summary: "List a device's snapshots, oldest first",
+    summary: "List a device's snapshots, by default oldest first",
     permission: 'status:read',
     reach: 'tenant',
-    query: pageQuery,
+    query: pageQuery.extend({
+      order: z.enum(['oldest', 'newest']).default('oldest').describe('Which come first'),
+      source: z.string().optional(),
+      before: momentField.optional().describe('Only those made before then'),
+    }),
     result: pageOf(snapshotView),
     async handle(services, { principal, scope, id, query }) {
       const device = await getDeviceOrRetired(services, scope, id);
-      return mapPage(await findPage(services.db.snapshots, { device_id: device._id }, query), (snapshot) =>
-        viewOf(snapshot, principal),
-      );
+      const filter = {
+        device_id: device._id,
+        ...(query.source !== undefined && { 'source.name': query.source }),
+        ...(query.before && { time: { $lt: new Date(query.before) } }),
+      };
+      const page = await findPage(services.db.snapshots, filter, query, `${query.order} first`);
+      return mapPage(page, (snapshot) => viewOf(snapshot, principal));
     },
+  }),
+  route({
+    method: 'GET',
+    path: '/api/devices/:id/snapshots/:snapshot',
+    summary: 'Read a snapshot',
+    permission: 'status:read',
+    reach: 'tenant',
+    result: snapshotView,
+    handle: async (services, request) => viewOf(await snapshotIn(services, request), request.principal),
   }),
   route({
     method: 'POST',

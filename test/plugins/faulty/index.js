@@ -40,10 +40,11 @@ export default () => {
       pausedHere = true;
     },
 
-    async archive({ config, signal, privateFile }) {
+    async archive({ config, signal, privateFile, log }) {
       const { fault, folder, password } = config;
       if (fault === 'ignores a cancel' && signal.aborted) await never();
       privateFile('password', password);
+      log.info(`Using ${password}`);
       if (fault === 'throws') throw new Error(`refused ${password}`);
       if (fault === 'exits') process.exit(7);
       if (fault === 'throws from a timer') {
