@@ -1,5 +1,6 @@
 import js from '@eslint/js';
 import { defineConfig, globalIgnores } from 'eslint/config';
+import reactHooks from 'eslint-plugin-react-hooks';
 import tseslint from 'typescript-eslint';
 
 const TESTS = ['**/*.test.ts', 'test/**'];
@@ -20,12 +21,12 @@ function forbidImports(files, pattern, message) {
 const folders = (...names) => String.raw`(${names.join('|')})\x2f`;
 
 export default defineConfig(
-  globalIgnores(['dist', '.tools', '.state', 'shared/generated']),
+  globalIgnores(['dist', '.tools', '.state', 'shared/generated', 'coordinator/console/api/generated.d.ts']),
   js.configs.recommended,
-  { files: ['**/*.ts'], extends: [tseslint.configs.recommended] },
+  { files: ['**/*.{ts,tsx}'], extends: [tseslint.configs.recommended] },
   {
-    files: ['**/*.ts'],
-    ignores: [...TESTS, '*.config.ts'],
+    files: ['**/*.{ts,tsx}'],
+    ignores: [...TESTS, '**/*.config.ts'],
     extends: [tseslint.configs.recommendedTypeChecked],
     languageOptions: { parserOptions: { projectService: true } },
     rules: {
@@ -67,5 +68,18 @@ export default defineConfig(
     'coordinator/**',
     String.raw`${folders('agent', 'scripts', 'test')}|plugins\x2f(?!builtin\x2f(schemas|[\w-]+\x2fconfig)\.js$)`,
     "coordinator/ may import only shared/ and the built-in sources' config schemas.",
+  ),
+  {
+    files: ['coordinator/console/**/*.{ts,tsx}'],
+    plugins: { 'react-hooks': reactHooks },
+    rules: { 'react-hooks/rules-of-hooks': 'error', 'react-hooks/exhaustive-deps': 'error' },
+  },
+  // At each depth of the console, that many steps up lead out of it.
+  ...['', '*/', '*/*/', '*/*/*/'].map((folder, depth) =>
+    forbidImports(
+      `coordinator/console/${folder}*.{ts,tsx}`,
+      String.raw`(?<=^(\.\.\x2f){${depth + 1},})(?!\.\.\x2f|shared\x2f)`,
+      'The console may import only shared/, and reaches the coordinator through its API.',
+    ),
   ),
 );

@@ -22,6 +22,11 @@ test.for<[string, string, boolean]>([
   ['coordinator/a/b.ts', '../../agent/main.js', false],
   ['coordinator/a/b.ts', '../../plugins/builtin/files/plugin.js', false],
   ['coordinator/a/b.ts', '../../plugins/builtin/schemas.js', true],
+  ['coordinator/console/a.tsx', '../errors.js', false],
+  ['coordinator/console/ui/a.tsx', '../api/client.js', true],
+  ['coordinator/console/ui/a.tsx', '../../api/route.js', false],
+  ['coordinator/console/screens/a/b.tsx', '../../../../shared/clock.js', true],
+  ['coordinator/console/screens/a/b.tsx', '../../../../agent/main.js', false],
 ])('whether %s may import %s is %s', async ([filePath, imported, allowed]) => {
   const [{ messages }] = await linter.lintText(`import '${imported}';\nawait import('${imported}');\n`, {
     filePath,

@@ -8,6 +8,7 @@ import { FAILED_ATTEMPTS_WINDOW } from '../margins.js';
 import type { Services } from '../services.js';
 import type { Settings } from '../settings.js';
 import type { Teardown } from '../teardown.js';
+import { serveConsole } from './console.js';
 import { MAX_BODY_BYTES, describeFailure } from './failures.js';
 import { openApiDocument } from './openapi.js';
 import { register } from './register.js';
@@ -105,6 +106,7 @@ export async function startApi(
   let document: object | undefined;
   app.get('/api/openapi.json', () => (document ??= openApiDocument(ROUTES)));
   for (const route of ROUTES) register(app, route, services, authenticate);
+  serveConsole(app);
 
   teardown.add(() => app.close());
   await app.listen({ host, port }).catch((error: unknown) => {

@@ -1,6 +1,7 @@
 import type { Retention } from '../../shared/retention/policy.js';
 import type { Scope } from '../access/principal.js';
 import type { Context } from '../context.js';
+import { containing } from '../database/containing.js';
 import { isDuplicate } from '../database/failures.js';
 import { newId } from '../database/ids.js';
 import { findPage, type Page, type PageRequest } from '../database/paging.js';
@@ -52,8 +53,16 @@ export async function getTenant({ db }: Context, scope: Scope, id: string): Prom
   return tenant;
 }
 
-export function listTenants({ db }: Context, scope: Scope, page: PageRequest): Promise<Page<Tenant>> {
-  return findPage(db.tenants, scope.tenant_id ? { $and: [{ _id: scope.tenant_id }] } : {}, page);
+export function listTenants(
+  { db }: Context,
+  scope: Scope,
+  { search, ...page }: PageRequest & { search?: string | undefined },
+): Promise<Page<Tenant>> {
+  const filter = {
+    ...(scope.tenant_id && { $and: [{ _id: scope.tenant_id }] }),
+    ...(search && { name: containing(search) }),
+  };
+  return findPage(db.tenants, filter, page);
 }
 
 export async function updateTenant(

@@ -60,6 +60,7 @@ export const REFERENCES: Record<string, keyof Records> = {
 /** Fields that name no record, nor does anything in them, each with a value for where it is required. */
 export const PLAIN: Record<string, unknown> = {
   acknowledged: 'true',
+  usable: 'true',
   action: 'POST /api/tenants',
   before: '2999-01-01T00:00:00Z',
   confirm: 'no',

@@ -4,7 +4,6 @@ import http, { type IncomingMessage } from 'node:http';
 import https from 'node:https';
 import { buffer } from 'node:stream/consumers';
 import { credentials, type ClientDuplexStream, type ServiceError, type StatusObject } from '@grpc/grpc-js';
-import { onTestFinished } from 'vitest';
 import { fetchAuthority } from '../../agent/link/authority.js';
 import { decodeEnrollmentToken } from '../../shared/enrollment-token.js';
 import * as enrollment from '../../shared/generated/bkp/v1/enrollment.js';
@@ -16,6 +15,7 @@ import { openRepository } from '../../shared/repository/repository.js';
 import { checksumsOf } from '../../shared/storage/checksums.js';
 import type { Storage } from '../../shared/storage/storage.js';
 import { Forge } from './forge.js';
+import { whenDone } from './lifetime.js';
 import { until } from './processes.js';
 
 type Unary<Request, Response> = (
@@ -176,7 +176,7 @@ export class ScriptedAgent {
     const [ca, privateKey, chain] = [this.ca, key, cert].map((pem) => (pem ? Buffer.from(pem) : null));
     const options = { 'grpc.enable_http_proxy': 0, 'grpc.use_local_subchannel_pool': 1 };
     const client = new Service(this.address, credentials.createSsl(ca, privateKey, chain), options);
-    onTestFinished(() => client.close());
+    whenDone(() => client.close());
     return client;
   }
 }
@@ -195,7 +195,7 @@ export class ScriptedLink {
       .on('data', ({ body }: link.CoordinatorMessage) => this.inbox.push(body!))
       .on('error', () => undefined);
     this.ended = new Promise((resolve) => stream.on('status', resolve));
-    onTestFinished(() => this.drop());
+    whenDone(() => this.drop());
   }
 
   send(body: link.AgentMessage['body']) {

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import type { Context } from '../../context.js';
+import { containing } from '../../database/containing.js';
 import { findPage } from '../../database/paging.js';
 import { catchUpDevices } from '../../fleet/catch-up.js';
 import { profileFields } from '../../fleet/fields.js';
@@ -17,7 +18,7 @@ import { sourceShape, unpackSource } from '../../fleet/sources.js';
 import { describeSchedule } from '../../scheduling/description.js';
 import { normalizeSchedule } from '../../scheduling/expression.js';
 import { acceptSources, type KeyedContext } from '../../sources/accept.js';
-import { pageOf, pageQuery, route, timeField } from '../route.js';
+import { flagField, pageOf, pageQuery, route, searchField, timeField } from '../route.js';
 
 const profileView = z.object({
   id: z.string(),
@@ -70,10 +71,21 @@ export const profileRoutes = [
     summary: 'List profiles',
     permission: 'status:read',
     reach: 'tenant',
-    query: pageQuery,
+    query: pageQuery.extend({
+      search: searchField.optional(),
+      usable: flagField
+        .optional()
+        .describe("With ?tenant=, also the platform's profiles, unless the caller is confined to a customer"),
+    }),
     result: pageOf(profileView),
-    async handle(services, { scope, query }) {
-      const { items, next } = await findPage(services.db.profiles, { ...scope, deleted: false }, query);
+    async handle(services, { principal, scope, query }) {
+      const withPlatform = query.usable && scope.tenant_id && !principal.scope.tenant_id;
+      const filter = {
+        ...(withPlatform ? { tenant_id: { $in: [scope.tenant_id, null] } } : scope),
+        ...(query.search && { name: containing(query.search) }),
+        deleted: false,
+      };
+      const { items, next } = await findPage(services.db.profiles, filter, query);
       return { items: await Promise.all(items.map((profile) => describe(services, profile))), next };
     },
   }),

@@ -11,7 +11,7 @@ import {
   retentionSchema,
 } from '../../fleet/retention.js';
 import { createTenant, getTenant, listTenants, updateTenant, type Tenant } from '../../fleet/tenants.js';
-import { isoOrNull, nameField, pageOf, pageQuery, route, timeField } from '../route.js';
+import { isoOrNull, nameField, pageOf, pageQuery, route, searchField, timeField } from '../route.js';
 
 const tenantFields = z.strictObject({
   name: nameField,
@@ -63,7 +63,7 @@ export const tenantRoutes = [
     summary: 'List customers',
     permission: 'status:read',
     reach: 'tenant',
-    query: pageQuery,
+    query: pageQuery.extend({ search: searchField.optional() }),
     result: pageOf(tenantView),
     async handle(services, { scope, query }) {
       const settings = await readPlatformSettings(services);

@@ -1,0 +1,14 @@
+import { QueryClientProvider } from '@tanstack/react-query';
+import { createRoot } from 'react-dom/client';
+import { createBrowserRouter, RouterProvider } from 'react-router';
+import './styles/index.css';
+import { queries } from './api/queries.js';
+import { ROUTES } from './routes.js';
+import { Toasts } from './ui/toast.js';
+
+createRoot(document.getElementById('root') as HTMLElement).render(
+  <QueryClientProvider client={queries}>
+    <RouterProvider router={createBrowserRouter(ROUTES)} />
+    <Toasts />
+  </QueryClientProvider>,
+);

@@ -1,0 +1,45 @@
+import type { ComponentType } from 'react';
+import type { RouteObject } from 'react-router';
+import { meQuery } from './api/me.js';
+import { queries } from './api/queries.js';
+import { CrashPage, NotFoundPage } from './layout/failure-pages.js';
+import { Layout } from './layout/layout.js';
+
+/** Each screen is the default export of its own module, which is fetched when it is first opened. */
+function screen(path: string, load: () => Promise<{ default: ComponentType }>): RouteObject {
+  return { path, lazy: async () => ({ Component: (await load()).default }) };
+}
+
+/** Inside the layout, for whoever is signed in. */
+const SCREENS: RouteObject[] = [
+  // The overview
+  screen('/', () => import('./screens/dashboard/dashboard.js')),
+
+  // Devices and their backups
+
+  // Alerts and reports
+
+  // People and what they did
+
+  // Anything else
+  { path: '*', Component: NotFoundPage },
+];
+
+export const ROUTES: RouteObject[] = [
+  {
+    ErrorBoundary: CrashPage,
+    HydrateFallback: () => null,
+    children: [
+      // Open to anyone, and outside the layout
+
+      // The rest
+      {
+        Component: Layout,
+        // Asks who is signed in while the screen's code is still on its way.
+        loader: () => void queries.prefetchQuery(meQuery),
+        shouldRevalidate: () => false,
+        children: [{ ErrorBoundary: CrashPage, children: SCREENS }],
+      },
+    ],
+  },
+];
