@@ -1,4 +1,4 @@
-import { MutationCache, QueryCache, QueryClient } from '@tanstack/react-query';
+import { MutationCache, QueryCache, QueryClient, type QueryMeta } from '@tanstack/react-query';
 import { SECOND } from '../../../shared/clock.js';
 import { hasStatus } from './client.js';
 import { meQuery } from './me.js';
@@ -9,10 +9,21 @@ function noticeSignOut(error: unknown): void {
   if (hasStatus(error, 401)) void queries.invalidateQueries(meQuery, { cancelRefetch: false });
 }
 
+/** A query with `meta: { settled: true }` is not asked again unbidden: reading it is audited, or costly. */
+function mayChange({ meta }: { meta?: QueryMeta | undefined }): boolean {
+  return !meta?.settled;
+}
+
 export const queries: QueryClient = new QueryClient({
   defaultOptions: {
     // The next refresh is the retry. The browser's idea of being offline says nothing about a local coordinator.
-    queries: { refetchInterval: PACE.usual, staleTime: SECOND, retry: false, networkMode: 'always' },
+    queries: {
+      refetchInterval: PACE.usual,
+      staleTime: SECOND,
+      refetchOnWindowFocus: mayChange,
+      retry: false,
+      networkMode: 'always',
+    },
     mutations: { networkMode: 'always' },
   },
   queryCache: new QueryCache({
@@ -21,6 +32,6 @@ export const queries: QueryClient = new QueryClient({
   mutationCache: new MutationCache({
     onError: noticeSignOut,
     // After the change's own handlers, so that a screen which it closed is not asked for again.
-    onSettled: () => void setTimeout(() => void queries.invalidateQueries()),
+    onSettled: () => void setTimeout(() => void queries.invalidateQueries({ predicate: mayChange })),
   }),
 });
