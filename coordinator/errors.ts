@@ -23,13 +23,18 @@ const byKind = {
         `lock_floor_days can be at most ${days}, since a lock cannot be taken back. ` +
         'BKP_MAX_LOCK_FLOOR_DAYS raises that limit.',
       saved_key_wrong: () => 'That is not this fleet’s master key, and would restore nothing. Save it again.',
+      password_weak: (least: number) =>
+        `A password needs at least ${least} different characters, and must not contain your email.`,
+      password_wrong: () => 'The current password is not right.',
       public_key_invalid: () => 'The public key must be ECDSA P-256, as SubjectPublicKeyInfo in DER.',
     },
     permanent,
   ),
   unauthenticated: catalogue(
     {
-      unauthorized: () => 'This needs a valid token, sent as "Authorization: Bearer TOKEN".',
+      unauthorized: () => 'Sign in, or send a valid token as "Authorization: Bearer TOKEN".',
+      sign_in_refused: () => 'The email or the password is not right.',
+      link_refused: () => 'This link has expired or was already used. Ask an admin for a new one.',
       enrollment_token_refused: () =>
         'This enrolment token is unknown, has expired or was already used. Ask for a new one.',
       agent_unknown: () =>
@@ -39,8 +44,14 @@ const byKind = {
   ),
   forbidden: catalogue(
     {
-      permission_missing: (permission: string) => `This token lacks the permission ${permission}.`,
-      platform_only: () => 'This concerns the whole platform, and the token is confined to one customer.',
+      permission_missing: (permission: string) => `Your role lacks the permission ${permission}.`,
+      platform_only: () => 'This concerns the whole platform, and you are confined to one customer.',
+      closed_to_tokens: (who: string) => `Only ${who} can do this, and this token cannot.`,
+      cross_site_request: () =>
+        'Only the console’s own pages can use a session, and they send the header "X-Bkp-Console: 1".',
+      origin_unknown: () =>
+        'Nobody can sign in at this address. Use the https:// one that the coordinator has as BKP_PUBLIC_URL.',
+      password_needs_link: () => 'You have no password yet. To set one, ask an admin for a sign-in link.',
       token_too_strong: (role: string) => `This token cannot make one with the stronger role ${role}.`,
       token_outlives_maker: (latest: string) =>
         `This token expires at ${latest}, and cannot make one that lasts longer.`,
@@ -54,7 +65,11 @@ const byKind = {
     permanent,
   ),
   throttled: catalogue(
-    { too_many_attempts: () => 'This token is not valid, and too many like it have come from this address.' },
+    {
+      too_many_attempts: () => 'This token is not valid, and too many like it have come from this address.',
+      sign_in_throttled: (minutes: number) =>
+        `Too many wrong passwords. Try again in ${minutes} min, or ask an admin for a sign-in link.`,
+    },
     transient,
   ),
   absent: catalogue({ not_found: (thing: string) => `There is no such ${thing}.` }, permanent),
@@ -62,6 +77,7 @@ const byKind = {
     {
       name_taken: (thing: string, name: string) =>
         `There is already a ${thing} named ${JSON.stringify(name)}.`,
+      email_taken: (email: string) => `There is already a person here with the email ${email}.`,
       source_already_committed: (source: string) =>
         `This job has already committed another snapshot of the source "${source}".`,
     },
@@ -71,6 +87,7 @@ const byKind = {
     {
       profile_in_use: (devices: number) =>
         `Devices still have this profile (${devices}). Give them another, or none, and try again.`,
+      own_access: () => 'You cannot remove yourself or change your own role. Ask another admin.',
       backups_held: () =>
         'This device’s backups are held, since its hardware was replaced. Restore it, and then release it.',
       device_retired: () => 'This device is retired. Name another with to_device, or reinstate it.',
@@ -121,6 +138,7 @@ const byKind = {
       sample_failed: (cause: string) => `Storage could not be counted, and no sample was recorded. ${cause}`,
       browsing_busy: (work: string) => `Too many ${work} are under way. Try again shortly.`,
       browsing_stopped: (cause: string) => `Reading the snapshot stopped: ${cause}.`,
+      sign_in_busy: () => 'Too many people are signing in at once. Try again shortly.',
       commits_busy: () => 'Other work on this device’s repository is under way. Try again shortly.',
     },
     transient,

@@ -6,6 +6,7 @@ import { addAccessCommands } from './cli/access.js';
 import { addCustomerCommands } from './cli/customers.js';
 import { addDailyCommands } from './cli/daily.js';
 import { addDeviceCommands } from './cli/devices.js';
+import { addPeopleCommands } from './cli/people.js';
 import { addRecoveryCommands } from './cli/recovery.js';
 import { addTransferCommands } from './cli/transfer.js';
 import { addVerifyCommand } from './cli/verify.js';
@@ -42,6 +43,7 @@ addVerifyCommand(program);
 addCustomerCommands(program);
 addDeviceCommands(program);
 addTransferCommands(program);
+addPeopleCommands(program);
 addAccessCommands(program);
 
 // A reader that has seen enough, such as `head`, is no failure.

@@ -35,6 +35,22 @@ export const TOKEN_LIFETIME = 365 * DAY;
 export const MAX_FAILED_ATTEMPTS = 20;
 export const FAILED_ATTEMPTS_WINDOW = 60 * SECOND;
 
+export const SIGN_IN_LINK_LIFETIME = 3 * DAY;
+/** How long after using a link its holder may set a password without the current one. */
+export const PASSWORD_RESET_WINDOW = HOUR;
+export const SESSION_LIFETIME = 7 * DAY;
+export const SESSION_IDLE_LIMIT = 12 * HOUR;
+/** A session's use is written down at most this often. */
+export const SESSION_TOUCH_INTERVAL = MINUTE;
+/** Of one person. One more ends the one that has been idle longest. */
+export const MAX_SESSIONS = 50;
+/** The wrong passwords that may be tried in a window, on all coordinators together. */
+export const MAX_GUESSES_FOR_ACCOUNT = 10;
+export const MAX_GUESSES_BY_ADDRESS = 30;
+export const GUESS_WINDOW = 15 * MINUTE;
+export const KNOWN_BROWSER_LIFETIME = 365 * DAY;
+export const MAX_HASHES_WAITING = 50;
+
 /** While our clock is further than this from the storage's, nothing is signed or deleted. */
 export const CLOCK_TOLERANCE = 5 * MINUTE;
 

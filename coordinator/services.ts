@@ -18,6 +18,8 @@ import type { Reserve } from './storage/reserve.js';
 export interface Services extends Context {
   /** The `host:port` that agents dial. */
   agentAddress: string;
+  /** Where people reach the console, without a final slash. */
+  publicUrl: string;
   masterKey: MasterKey;
   authority: Authority;
   tls: TlsIdentity;

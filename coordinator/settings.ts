@@ -22,11 +22,25 @@ const host = z
 const server = z
   .url({ protocol: /^https?$/, error: 'must be an http:// or https:// address' })
   .refine((url) => !url.includes('@'), 'must not hold a password');
+const list = z.string().transform((items) => [...new Set(items.split(/[\s,]+/).filter(Boolean))]);
+const site = server.pipe(
+  z
+    .string()
+    .transform((address) => new URL(address))
+    .refine((url) => url.href === `${url.origin}/`, 'must have no path')
+    .refine((url) => url.protocol === 'https:' || isLoopbackUrl(url), 'must be https://, unless on loopback')
+    .transform((url) => url.origin),
+);
 
 const variables = z.object({
   BKP_STATE_DIR: text.describe("Keys, and the default database and storage (the platform's state folder)"),
   BKP_HTTP_HOST: host.default('127.0.0.1').describe('Where the admin API listens (127.0.0.1)'),
   BKP_HTTP_PORT: port(65535).default(8420).describe("The admin API's port (8420)"),
+  BKP_PUBLIC_URL: site.optional().describe('Where people reach the console (its address on this machine)'),
+  BKP_TRUSTED_PROXIES: list
+    .pipe(z.array(z.union([z.ipv4(), z.ipv6(), z.cidrv4(), z.cidrv6()], 'must be an IP address or a range')))
+    .default([])
+    .describe('Addresses or ranges whose X-Forwarded-For is believed, separated by commas'),
   BKP_GRPC_PORT: port(65534).default(8421).describe("The agents' port (8421); folder storage takes the next"),
   BKP_PUBLIC_HOST: host
     .default('localhost')
@@ -39,9 +53,7 @@ const variables = z.object({
   BKP_MONGOD: text.describe('The program for the private mongod (from PATH, else installed)'),
   BKP_STORAGE_URL: text.describe('A folder, or s3://bucket/prefix (storage in the state folder)'),
   BKP_MINIO_ADMIN_URL: server.optional().describe('Where MinIO gives free space (the S3 endpoint)'),
-  BKP_SEAWEEDFS_VOLUME_URLS: z
-    .string()
-    .transform((list) => [...new Set(list.split(/[\s,]+/).filter(Boolean))])
+  BKP_SEAWEEDFS_VOLUME_URLS: list
     .pipe(z.array(server))
     .default([])
     .describe("SeaweedFS's volume servers, which give free space, separated by commas"),
@@ -82,7 +94,9 @@ const variables = z.object({
 
 export interface Settings {
   stateDir: string;
-  http: { host: string; port: number };
+  http: { host: string; port: number; trustedProxies: string[] };
+  /** The console's origin. */
+  publicUrl: string;
   agents: { publicHost: string; bindHost: string; port: number };
   mongoUrl: string | undefined;
   mongod: string | undefined;
@@ -106,9 +120,11 @@ export function readSettings(environment: NodeJS.ProcessEnv): Settings {
   }
 
   const stateDir = resolve(env.BKP_STATE_DIR ?? envPaths('bkp-coordinator', { suffix: '' }).data);
+  const http = { host: env.BKP_HTTP_HOST, port: env.BKP_HTTP_PORT, trustedProxies: env.BKP_TRUSTED_PROXIES };
   return {
     stateDir,
-    http: { host: env.BKP_HTTP_HOST, port: env.BKP_HTTP_PORT },
+    http,
+    publicUrl: env.BKP_PUBLIC_URL ?? localUrl(http),
     agents: {
       publicHost: env.BKP_PUBLIC_HOST,
       bindHost: bindHostFor(env.BKP_PUBLIC_HOST),
@@ -140,6 +156,15 @@ function bindHostFor(publicHost: string): string {
 
 export function isLoopback(name: string): boolean {
   return name === 'localhost' || name === '::1' || (isIP(name) === 4 && name.startsWith('127.'));
+}
+
+export function isLoopbackUrl({ hostname }: URL): boolean {
+  return isLoopback(hostname.replace(/^\[(.*)\]$/, '$1'));
+}
+
+/** The admin API's address as seen from its own machine. */
+export function localUrl({ host, port }: Settings['http']): string {
+  return `http://${hostAndPort({ '0.0.0.0': '127.0.0.1', '::': '::1' }[host] ?? host, port)}`;
 }
 
 export function adminTokenPath(stateDir: string): string {

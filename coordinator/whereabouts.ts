@@ -1,16 +1,10 @@
 import { join } from 'node:path';
 import { z } from 'zod';
 import { StateFile } from '../shared/state-file.js';
-import { hostAndPort, type Settings } from './settings.js';
 
 const whereabouts = z.object({ version: z.literal(1), url: z.url() });
 
 /** Where the coordinator of a state folder last listened, so that commands beside it need no settings. */
 export function whereaboutsFile(stateDir: string): StateFile<z.infer<typeof whereabouts>> {
   return new StateFile(join(stateDir, 'api.json'), whereabouts);
-}
-
-/** The admin API's address as seen from its own machine. */
-export function localUrl({ host, port }: Settings['http']): string {
-  return `http://${hostAndPort({ '0.0.0.0': '127.0.0.1', '::': '::1' }[host] ?? host, port)}`;
 }

@@ -30,13 +30,13 @@ import { Commits } from './repositories/commits.js';
 import { ManagedRepositories } from './repositories/managed.js';
 import { queueDueBackups } from './scheduling/scheduler.js';
 import type { Services } from './services.js';
-import { hostAndPort, type Settings } from './settings.js';
+import { hostAndPort, localUrl, type Settings } from './settings.js';
 import { establishLockFloor, keepMarkerLocked } from './storage/lock-floor.js';
 import { openFleetStorage } from './storage/open.js';
 import { Reserve } from './storage/reserve.js';
 import type { Teardown } from './teardown.js';
 import { Verifier } from './verification/verifier.js';
-import { localUrl, whereaboutsFile } from './whereabouts.js';
+import { whereaboutsFile } from './whereabouts.js';
 
 export interface Surroundings {
   clock: Clock;
@@ -122,6 +122,7 @@ async function openServices(settings: Settings, { clock, log, teardown }: Surrou
     ...context,
     masterKey,
     agentAddress: hostAndPort(agents.publicHost, agents.port),
+    publicUrl: settings.publicUrl,
     authority,
     tls,
     selfBackup,

@@ -1,12 +1,17 @@
-import { timingSafeEqual } from 'node:crypto';
 import type { Logger } from '../../shared/log.js';
 import { errors } from '../errors.js';
-import { sha256Hex } from '../keys/digest.js';
+import { isSameSecret } from '../keys/digest.js';
 import { createSecretFile, readSecretFile } from '../keys/secret-file.js';
 import { adminTokenPath, isLoopback, type Settings } from '../settings.js';
 import type { Principal } from './principal.js';
 
-const ADMIN: Principal = { id: 'admin', name: 'The admin token', role: 'admin', scope: {}, expiresAt: null };
+export const ADMIN: Principal = {
+  id: 'admin',
+  name: 'The admin token',
+  role: 'admin',
+  scope: {},
+  expiresAt: null,
+};
 const SAFE_LENGTH = 20;
 
 /** Recognises the admin token: the one that is set, else the one in the state folder, made if need be. */
@@ -23,7 +28,5 @@ export async function loadAdminToken(
     log.warn('The admin token is short enough to be guessed');
   }
 
-  const digestOf = (text: string): Buffer => Buffer.from(sha256Hex(text));
-  const expected = digestOf(token);
-  return (offered) => (timingSafeEqual(digestOf(offered), expected) ? ADMIN : undefined);
+  return (offered) => (isSameSecret(token, offered) ? ADMIN : undefined);
 }

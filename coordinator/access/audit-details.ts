@@ -1,7 +1,7 @@
 /** Text is recorded under these names only, so a secret field that is added later stays out by default. */
 const PLAIN_FIELDS = new Set([
   ...['id', 'tenant', 'device_id', 'devices', 'to_device', 'profile', 'snapshot', 'source'],
-  ...['name', 'plugin', 'schedule', 'timezone', 'role', 'format'],
+  ...['name', 'email', 'plugin', 'schedule', 'timezone', 'role', 'format'],
   ...['path', 'include', 'target', 'until', 'expires_at'],
 ]);
 /** A plugin names its own settings, so nothing below these can be judged by its name. */

@@ -1,12 +1,21 @@
 import type { Context } from '../context.js';
 import { newId } from '../database/ids.js';
 import { withoutSecrets } from './audit-details.js';
-import type { Principal } from './principal.js';
+import type { Role } from './principal.js';
+
+interface Actor {
+  id: string;
+  name: string;
+  role: Role | null;
+}
+
+/** Whoever tried to sign in, and failed. */
+export const STRANGER: Actor = { id: 'stranger', name: 'Not signed in', role: null };
 
 export interface AuditEntry {
   _id: string;
   time: Date;
-  actor: Pick<Principal, 'id' | 'name' | 'role'>;
+  actor: Actor;
   address: string;
   /** The method and the route, such as `POST /api/devices/:id/restore`. */
   action: string;
@@ -30,7 +39,7 @@ type Outcome = Partial<Pick<AuditEntry, 'status' | 'error_code' | 'tenant_id' | 
 /** Call this before the act, so that nothing happens which the log could not record. */
 export async function openAuditEntry(
   { db, clock }: Context,
-  { id, name, role }: Principal,
+  { id, name, role }: Actor,
   { details, ...act }: Act,
 ): Promise<AuditEntry> {
   const entry: AuditEntry = {

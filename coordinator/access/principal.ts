@@ -1,4 +1,5 @@
 import { errors } from '../errors.js';
+import type { SignedIn } from './sessions.js';
 
 const VIEWER = ['status:read'] as const;
 const OPERATOR = [...VIEWER, 'device:manage', 'job:run', 'job:restore', 'files:read'] as const;
@@ -26,13 +27,20 @@ export const PERMISSIONS_OF: Record<Role, readonly Permission[]> = {
 /** The part of the fleet that a request can see: one customer, or all. It doubles as a MongoDB filter. */
 export type Scope = { tenant_id: string } | { tenant_id?: never };
 
+export function scopeOf(tenant_id: string | null): Scope {
+  return tenant_id === null ? {} : { tenant_id };
+}
+
 /** Whoever is behind a request to the admin API. */
 export interface Principal {
   id: string;
   name: string;
   role: Role;
   scope: Scope;
+  /** What it makes must end by then. A session's end does not count: its person stays. */
   expiresAt: Date | null;
+  /** Absent for a token. */
+  signedIn?: SignedIn;
 }
 
 /** Finds who holds a bearer token that came from a network address, or refuses it. */

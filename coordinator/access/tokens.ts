@@ -1,15 +1,14 @@
-import { randomBytes } from 'node:crypto';
 import { fromNow, type Context } from '../context.js';
 import { newId } from '../database/ids.js';
 import { errors } from '../errors.js';
-import { getTenant } from '../fleet/tenants.js';
-import { sha256Hex } from '../keys/digest.js';
+import { randomSecret, sha256Hex } from '../keys/digest.js';
 import { TOKEN_LIFETIME } from '../margins.js';
-import { may, PERMISSIONS_OF, requirePlatform, type Principal, type Role, type Scope } from './principal.js';
+import { ADMIN } from './admin-token.js';
+import { requireGrantable } from './grants.js';
+import { scopeOf, type Principal, type Role, type Scope } from './principal.js';
 
 /** The prefix lets secret scanners, and people, tell what they have found. */
 const PREFIX = 'bkp_';
-const SECRET_BYTES = 32;
 const MAX_ANCESTORS = 50;
 
 export interface Token {
@@ -19,7 +18,7 @@ export interface Token {
   name: string;
   role: Role;
   tenant_id: string | null;
-  /** Who made it, then who made that one, and so on. Revoking any of them revokes this. */
+  /** Who made it, then who made that one, and so on. Revoking or removing any of them revokes this. */
   ancestors: string[];
   created_at: Date;
   expires_at: Date | null;
@@ -41,14 +40,11 @@ export async function mintToken(
   { name, role, tenant, expiresAt }: TokenRequest,
 ): Promise<{ token: Token; secret: string }> {
   const { db, clock } = context;
-  if (!PERMISSIONS_OF[role].every((permission) => may(maker, permission)))
-    throw errors.token_too_strong(role);
-  if (tenant !== null) await getTenant(context, maker.scope, tenant);
-  else requirePlatform(maker);
+  await requireGrantable(context, maker, { role, tenant });
 
   const ancestors = [maker.id, ...((await db.tokens.findOne({ _id: maker.id }))?.ancestors ?? [])];
   if (ancestors.length > MAX_ANCESTORS) throw errors.token_chain_too_long(MAX_ANCESTORS);
-  const secret = PREFIX + randomBytes(SECRET_BYTES).toString('base64url');
+  const secret = PREFIX + randomSecret();
   const token: Token = {
     _id: newId(),
     hash: sha256Hex(secret),
@@ -63,11 +59,18 @@ export async function mintToken(
   await db.tokens.insertOne(token);
 
   // A revocation that ran while this request was under way could not see the new token.
-  if (await db.tokens.findOne({ _id: { $in: ancestors }, revoked_at: { $ne: null } })) {
+  if (!(await allStand(context, ancestors))) {
     await db.tokens.deleteOne({ _id: token._id });
     throw errors.unauthorized();
   }
   return { token, secret };
+}
+
+/** The first maker is the admin token or a person, and all later ones are tokens. */
+async function allStand({ db }: Context, ancestors: string[]): Promise<boolean> {
+  const first = ancestors.at(-1);
+  if (first !== ADMIN.id && !(await db.people.findOne({ _id: first, role: 'admin' }))) return false;
+  return !(await db.tokens.findOne({ _id: { $in: ancestors }, revoked_at: { $ne: null } }));
 }
 
 function expiryFor({ clock }: Context, { expiresAt: latest }: Principal, asked?: Date | null): Date | null {
@@ -90,7 +93,7 @@ export async function holderOfToken({ db, clock }: Context, secret: string): Pro
   const token = secret.startsWith(PREFIX) ? await db.tokens.findOne({ hash: sha256Hex(secret) }) : null;
   if (!token || stateOfToken(token, clock.now()) !== 'active') return undefined;
   const { _id: id, name, role, tenant_id, expires_at: expiresAt } = token;
-  return { id, name, role, scope: tenant_id === null ? {} : { tenant_id }, expiresAt };
+  return { id, name, role, scope: scopeOf(tenant_id), expiresAt };
 }
 
 export async function getToken({ db }: Context, scope: Scope, id: string): Promise<Token> {
@@ -100,9 +103,12 @@ export async function getToken({ db }: Context, scope: Scope, id: string): Promi
 }
 
 /** Revokes what it made too, or a thief would only have to make a token of their own. */
-export async function revokeToken({ db, clock }: Context, { _id }: Token): Promise<void> {
-  const revocation = { $set: { revoked_at: clock.now() } };
+export async function revokeToken(context: Context, { _id }: Token): Promise<void> {
   // The token comes first, so that it can make no more while the others are found.
-  await db.tokens.updateOne({ _id, revoked_at: null }, revocation);
-  await db.tokens.updateMany({ ancestors: _id, revoked_at: null }, revocation);
+  await context.db.tokens.updateOne({ _id, revoked_at: null }, { $set: { revoked_at: context.clock.now() } });
+  await revokeTokensMadeBy(context, _id);
+}
+
+export async function revokeTokensMadeBy({ db, clock }: Context, maker: string): Promise<void> {
+  await db.tokens.updateMany({ ancestors: maker, revoked_at: null }, { $set: { revoked_at: clock.now() } });
 }

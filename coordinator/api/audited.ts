@@ -6,7 +6,7 @@ import { ID_PATTERN } from '../database/ids.js';
 import { noteChange } from '../recovery/changes.js';
 import type { Services } from '../services.js';
 import { describeFailure } from './failures.js';
-import { Reply, type Route, type RouteRequest } from './route.js';
+import { Reply, type Declaration, type Route, type RouteRequest } from './route.js';
 
 const DISCLOSING: Permission[] = ['files:read', 'key:disclose'];
 /** What these do is history, which the daily copy of the database takes along. */
@@ -15,8 +15,8 @@ const ROUTINE: Permission[] = ['job:run', 'job:restore', 'files:read'];
 const record = z.object({ id: z.string() });
 
 /** Every change is audited, and every look at files or keys. */
-export function isAudited({ method, permission, changesNothing }: Route): boolean {
-  return DISCLOSING.includes(permission) || (method !== 'GET' && !changesNothing);
+export function isAudited({ method, permission, changesNothing }: Declaration): boolean {
+  return DISCLOSING.some((one) => one === permission) || (method !== 'GET' && !changesNothing);
 }
 
 /** Runs a route's handler between the two halves of its entry in the audit log. */

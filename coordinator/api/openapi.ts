@@ -4,16 +4,23 @@ import { VERSION } from '../../shared/version.js';
 import { isAudited } from './audited.js';
 import { errorBody, MAX_BODY_BYTES } from './failures.js';
 import { queryOf } from './register.js';
-import type { Route } from './route.js';
+import type { Declaration } from './route.js';
 
 type JsonSchema = z.core.JSONSchema.BaseSchema;
 type Describe = (schema: z.ZodType, io: 'input' | 'output') => JsonSchema;
 
 const JSON_TYPE = 'application/json';
 const PATH_PARAMETER = /:(\w+)/g;
+const SESSION_SCHEME = {
+  type: 'apiKey',
+  in: 'cookie',
+  name: '__Host-bkp_session',
+  description:
+    'Named bkp_session without TLS. Signing in, and every request but a GET, also needs "X-Bkp-Console: 1".',
+};
 
 /** The OpenAPI 3.1 document, from the very schemas that check requests and shape answers. */
-export function openApiDocument(routes: Route[]): object {
+export function openApiDocument(routes: Declaration[]): object {
   const schemas: Record<string, unknown> = {};
   const describe: Describe = (schema, io) => describeSchema(schema, io, schemas);
   const paths: Record<string, Record<string, object>> = {};
@@ -25,17 +32,17 @@ export function openApiDocument(routes: Route[]): object {
   return {
     openapi: '3.1.0',
     info: { title: 'The bkp admin API', version: VERSION },
-    security: [{ token: [] }],
+    security: [{ token: [] }, { session: [] }],
     paths,
     components: {
-      securitySchemes: { token: { type: 'http', scheme: 'bearer' } },
+      securitySchemes: { token: { type: 'http', scheme: 'bearer' }, session: SESSION_SCHEME },
       responses: { failure },
       schemas,
     },
   };
 }
 
-function operationOf(route: Route, describe: Describe): object {
+function operationOf(route: Declaration, describe: Describe): object {
   const { method, path, summary, permission, reach, body, maxBodyBytes = MAX_BODY_BYTES } = route;
   const words = path.split(/\W+/).slice(2);
   const bodies = Object.entries(route.consumes ?? (body ? { [JSON_TYPE]: body } : {}));
@@ -46,6 +53,9 @@ function operationOf(route: Route, describe: Describe): object {
     tags: words.slice(0, 1),
     'x-permission': permission,
     'x-reach': reach,
+    'x-only': route.only,
+    ...(permission === null && { security: [] }),
+    ...(route.only === 'people' && { security: [{ session: [] }] }),
     'x-audited': isAudited(route),
     parameters: parametersOf(route, describe),
     ...(body && {
@@ -59,7 +69,7 @@ function operationOf(route: Route, describe: Describe): object {
   };
 }
 
-function parametersOf(route: Route, describe: Describe): object[] {
+function parametersOf(route: Declaration, describe: Describe): object[] {
   const { properties = {}, required = [] } = describe(queryOf(route), 'input');
   return [
     ...[...route.path.matchAll(PATH_PARAMETER)].map(([, name]) => ({
@@ -77,7 +87,7 @@ function parametersOf(route: Route, describe: Describe): object[] {
   ];
 }
 
-function responsesOf({ status, result, produces, otherResults }: Route, describe: Describe): object {
+function responsesOf({ status, result, produces, otherResults }: Declaration, describe: Describe): object {
   const responses = Object.entries({ ...otherResults, [status ?? 200]: result }).map(([code, schema]) => {
     const description = STATUS_CODES[code];
     if (code === '204') return [code, { description }] as const;

@@ -2,23 +2,21 @@ import contentDisposition from 'content-disposition';
 import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
 import { z } from 'zod';
 import { FailedAttempts } from '../access/failed-attempts.js';
-import {
-  requirePermission,
-  requirePlatform,
-  type Authenticator,
-  type Principal,
-  type Scope,
-} from '../access/principal.js';
+import type { Authenticator, Principal, Scope } from '../access/principal.js';
 import { errors } from '../errors.js';
 import { getTenant } from '../fleet/tenants.js';
 import { MAX_FAILED_ATTEMPTS } from '../margins.js';
 import type { Services } from '../services.js';
+import { identify, requireAccess } from './admit.js';
 import { auditRefusal, handleAudited, isAudited } from './audited.js';
+import { browserOf } from './cookies.js';
+import { requireOwnPage } from './cross-site.js';
 import { MAX_BODY_BYTES } from './failures.js';
-import { Download, Reply, type Route, type Upload } from './route.js';
+import { Download, Reply, type Declaration, type OpenRoute, type Route, type Upload } from './route.js';
 
 /** Unknown parameters are refused: a misspelt `tenant` would otherwise widen a request to the whole fleet. */
-export function queryOf(route: Route): z.ZodObject {
+export function queryOf(route: Declaration): z.ZodObject {
+  if (route.permission === null) return z.strictObject({});
   const tenant = z.string().optional().describe("A customer's id, to confine the request to");
   return z.strictObject({ tenant, ...route.query?.shape });
 }
@@ -45,12 +43,12 @@ export function register(
       bodyLimit: route.maxBodyBytes ?? MAX_BODY_BYTES,
       schema: { querystring: queryOf(route), response, ...(takesJson && { body: route.body }) },
       // Before the body is read, so that a stranger costs nothing and learns nothing.
-      onRequest: async (request) => {
+      onRequest: async (request, reply) => {
         const { ip: address, params } = request;
-        const principal = await authenticate(bearerToken(request), address);
+        const browser = browserOf(request, reply, services.publicUrl);
+        const principal = await identify(services, authenticate, request, browser);
         try {
-          requirePermission(principal, route.permission);
-          if (route.reach === 'platform') requirePlatform(principal);
+          requireAccess(principal, route);
         } catch (refusal) {
           // Within a limit, or a token that may change nothing could still fill the database.
           if (isAudited(route) && refusals.add(principal.id) <= MAX_FAILED_ATTEMPTS) {
@@ -68,6 +66,7 @@ export function register(
         reply.raw.once('close', () => closed.abort());
         const asked = {
           principal,
+          browser: browserOf(request, reply, services.publicUrl),
           scope: await narrow(services, principal, query.tenant),
           id: params.id ?? '',
           params,
@@ -88,10 +87,17 @@ export function register(
   });
 }
 
-function bearerToken({ headers }: FastifyRequest): string {
-  const token = /^Bearer +(\S+)$/i.exec(headers.authorization ?? '')?.[1];
-  if (token === undefined) throw errors.unauthorized();
-  return token;
+export function registerOpen(app: FastifyInstance, route: OpenRoute, services: Services): void {
+  const { method, path: url, maxBodyBytes: bodyLimit, body, result } = route;
+  app.route({
+    method,
+    url,
+    bodyLimit,
+    schema: { querystring: queryOf(route), response: { 200: result }, ...(body && { body }) },
+    onRequest: (request) => Promise.resolve(requireOwnPage(request, services.publicUrl)),
+    handler: (request, reply) =>
+      route.handle(services, { browser: browserOf(request, reply, services.publicUrl), body: request.body }),
+  });
 }
 
 async function narrow(services: Services, principal: Principal, tenant?: string): Promise<Scope> {

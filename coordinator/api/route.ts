@@ -1,11 +1,13 @@
 import type { Readable } from 'node:stream';
 import { z } from 'zod';
+import type { Browser } from '../access/browser.js';
 import type { Permission, Principal, Scope } from '../access/principal.js';
 import { ID_PATTERN } from '../database/ids.js';
 import type { Services } from '../services.js';
 
 export interface RouteRequest<Query, Body> {
   principal: Principal;
+  browser: Browser;
   /** What the token may see, narrowed by `?tenant=`. Every lookup must go through it. */
   scope: Scope;
   /** The path's `:id`, or empty. */
@@ -29,6 +31,8 @@ export interface Route<Query = unknown, Body = unknown, Result = unknown> {
   permission: Permission;
   /** A `platform` route is closed to tokens that are confined to one customer. */
   reach: 'tenant' | 'platform';
+  /** Closes it to other holders of the permission. */
+  only?: 'people' | 'people and the admin token';
   /** For a POST that only computes an answer, and so stays out of the audit log. */
   changesNothing?: true;
   /** For a change that can wait for the daily copy of the database. */
@@ -54,6 +58,22 @@ export interface Route<Query = unknown, Body = unknown, Result = unknown> {
   byCustomer?(result: NoInfer<Result>): Map<string, NoInfer<Result>>;
   handle(services: Services, request: RouteRequest<Query, Body>): Promise<NoInfer<Result> | Reply>;
 }
+
+/** A route for someone who is not signed in yet. Only the console's own pages may call it. */
+export interface OpenRoute<Body = unknown, Result = unknown> extends Pick<
+  Route<unknown, Body, Result>,
+  'method' | 'path' | 'summary' | 'changesNothing' | 'body' | 'result'
+> {
+  permission: null;
+  maxBodyBytes: number;
+  handle(services: Services, request: { browser: Browser; body: Body }): Promise<NoInfer<Result>>;
+}
+
+/** What the OpenAPI document and the audit log need to know about a route of either kind. */
+export type Declaration = Omit<Route, 'permission' | 'reach' | 'handle'> & {
+  permission: Permission | null;
+  reach?: Route['reach'];
+};
 
 /** An answer with one of the statuses in a route's `otherResults`. */
 export class Reply {
@@ -82,6 +102,19 @@ export type Upload = z.infer<typeof upload>;
 export function route<Query, Body, Result>(definition: Route<Query, Body, Result>): Route {
   return definition;
 }
+
+export function openRoute<Body, Result>(
+  definition: Omit<OpenRoute<Body, Result>, 'permission' | 'maxBodyBytes'>,
+): OpenRoute {
+  return { ...definition, permission: null, maxBodyBytes: 16 * 1024 };
+}
+
+export const emailField = z
+  .string()
+  .trim()
+  .toLowerCase()
+  .max(254, { abort: true })
+  .regex(z.regexes.html5Email, 'must be an email address');
 
 export const nameField = z
   .string()

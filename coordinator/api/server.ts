@@ -11,8 +11,9 @@ import type { Teardown } from '../teardown.js';
 import { serveConsole } from './console.js';
 import { MAX_BODY_BYTES, describeFailure } from './failures.js';
 import { openApiDocument } from './openapi.js';
-import { register } from './register.js';
-import type { Route } from './route.js';
+import { register, registerOpen } from './register.js';
+import type { OpenRoute, Route } from './route.js';
+import { accountRoutes } from './routes/account.js';
 import { acknowledgementRoutes } from './routes/acknowledgements.js';
 import { agentRoutes } from './routes/agents.js';
 import { anomalyRoutes } from './routes/anomalies.js';
@@ -22,6 +23,7 @@ import { deviceRoutes } from './routes/devices.js';
 import { enrollmentRoutes } from './routes/enrollments.js';
 import { historyRoutes } from './routes/history.js';
 import { jobRoutes } from './routes/jobs.js';
+import { peopleRoutes } from './routes/people.js';
 import { pluginRoutes } from './routes/plugins.js';
 import { profileRoutes } from './routes/profiles.js';
 import { replacementRoutes } from './routes/replacement.js';
@@ -30,6 +32,7 @@ import { retentionRoutes } from './routes/retention.js';
 import { retirementRoutes } from './routes/retirement.js';
 import { scheduleRoutes } from './routes/schedules.js';
 import { settingsRoutes } from './routes/settings.js';
+import { signInRoutes } from './routes/sign-in.js';
 import { snapshotRoutes } from './routes/snapshots.js';
 import { storageRoutes } from './routes/storage.js';
 import { storageEstimateRoutes } from './routes/storage-estimates.js';
@@ -40,7 +43,10 @@ import { tokenRoutes } from './routes/tokens.js';
 import { transferRoutes } from './routes/transfer.js';
 import { verificationRoutes } from './routes/verification.js';
 
-export const ROUTES: Route[] = [
+export const ROUTES: (Route | OpenRoute)[] = [
+  ...signInRoutes,
+  ...accountRoutes,
+  ...peopleRoutes,
   ...tokenRoutes,
   ...transferRoutes,
   ...enrollmentRoutes,
@@ -72,7 +78,7 @@ export const ROUTES: Route[] = [
 /** Opens the admin API's port. */
 export async function startApi(
   services: Services,
-  { host, port }: Settings['http'],
+  { host, port, trustedProxies }: Settings['http'],
   authenticate: Authenticator,
   teardown: Teardown,
 ): Promise<void> {
@@ -80,13 +86,15 @@ export async function startApi(
     const { status, ...body } = describeFailure(error, request.routeOptions.bodyLimit);
     if (status >= 500) services.log.error({ err: error }, 'A request failed');
     if (status === 401) void reply.header('www-authenticate', 'Bearer');
-    if (status === 429) void reply.header('retry-after', FAILED_ATTEMPTS_WINDOW / SECOND);
+    if (body.error.code === 'too_many_attempts')
+      void reply.header('retry-after', FAILED_ATTEMPTS_WINDOW / SECOND);
     void reply.code(status).type('application/json').removeHeader('content-disposition').send(body);
   };
   const app = fastify({
     bodyLimit: MAX_BODY_BYTES,
     requestTimeout: MINUTE,
     forceCloseConnections: true,
+    trustProxy: trustedProxies,
     frameworkErrors: fail,
   });
   app.setValidatorCompiler(validatorCompiler).setSerializerCompiler(serializerCompiler).setErrorHandler(fail);
@@ -105,7 +113,10 @@ export async function startApi(
   });
   let document: object | undefined;
   app.get('/api/openapi.json', () => (document ??= openApiDocument(ROUTES)));
-  for (const route of ROUTES) register(app, route, services, authenticate);
+  for (const route of ROUTES) {
+    if (route.permission === null) registerOpen(app, route, services);
+    else register(app, route, services, authenticate);
+  }
   serveConsole(app);
 
   teardown.add(() => app.close());

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { readSecretFile } from '../keys/secret-file.js';
-import { adminTokenPath, readSettings } from '../settings.js';
-import { localUrl, whereaboutsFile } from '../whereabouts.js';
+import { adminTokenPath, localUrl, readSettings } from '../settings.js';
+import { whereaboutsFile } from '../whereabouts.js';
 import { ApiClient } from './client.js';
 import { cliErrors } from './errors.js';
 

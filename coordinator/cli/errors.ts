@@ -13,6 +13,7 @@ export const cliErrors = catalogue(
     token_invalid: () => 'The token must be printable ASCII without spaces.',
     name_unknown: (thing: string, name: string) =>
       `There is no ${thing} with the name or id ${JSON.stringify(name)}.`,
+    email_ambiguous: (email: string) => `Several people have the email ${email}. Give an id, or --customer.`,
     name_ambiguous: (name: string) =>
       `Several customers have a device named ${JSON.stringify(name)}. Say which with --customer.`,
     file_unusable: (path: string, cause: string) => `${path} cannot be used: ${cause}`,

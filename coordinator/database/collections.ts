@@ -1,6 +1,9 @@
 import type { Collection, Db } from 'mongodb';
 import type { AuditEntry } from '../access/audit.js';
 import type { Enrollment } from '../access/enrollment.js';
+import type { Person } from '../access/people.js';
+import type { Session } from '../access/sessions.js';
+import type { GuessCount } from '../access/throttle.js';
 import type { Token } from '../access/tokens.js';
 import type { Sampling } from '../capacity/sampler.js';
 import type { Sample } from '../capacity/samples.js';
@@ -42,6 +45,9 @@ export interface Collections {
   singletons: Collection<Singleton>;
   self_backup: Collection<CopyState>;
   tokens: Collection<Token>;
+  people: Collection<Person>;
+  sessions: Collection<Session>;
+  guesses: Collection<GuessCount>;
   audit: Collection<AuditEntry>;
   tenants: Collection<Tenant>;
   settings: Collection<StoredPlatformSettings>;
@@ -63,6 +69,9 @@ export function collectionsOf(database: Db): Collections {
     singletons: database.collection('singletons'),
     self_backup: database.collection('self_backup'),
     tokens: database.collection('tokens'),
+    people: database.collection('people'),
+    sessions: database.collection('sessions'),
+    guesses: database.collection('guesses'),
     audit: database.collection('audit'),
     tenants: database.collection('tenants'),
     settings: database.collection('settings'),

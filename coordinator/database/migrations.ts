@@ -1,3 +1,4 @@
+import { createSignInIndexes } from '../access/indexes.js';
 import { errors } from '../errors.js';
 import type { Collections } from './collections.js';
 import { createJobHistoryIndexes } from './job-history-indexes.js';
@@ -7,7 +8,11 @@ import { establishSingleton } from './singletons.js';
  * The schema's version is the number of these that have run. Append only. Each must be safe to run twice,
  * since a coordinator can die in the middle of one, and two can start together.
  */
-const MIGRATIONS: ((db: Collections) => Promise<unknown>)[] = [createFirstIndexes, createJobHistoryIndexes];
+const MIGRATIONS: ((db: Collections) => Promise<unknown>)[] = [
+  createFirstIndexes,
+  createJobHistoryIndexes,
+  createSignInIndexes,
+];
 
 export const SCHEMA_VERSION = MIGRATIONS.length;
 

@@ -1,4 +1,5 @@
 import { SECOND } from '../../shared/clock.js';
+import { voidSessionsAndLinks } from '../access/sessions.js';
 import type { Context } from '../context.js';
 import { OPEN_STATES } from '../jobs/job.js';
 import { cancelJobs, queueBackup } from '../jobs/queue.js';
@@ -24,6 +25,7 @@ export async function endOpenWork(context: Context): Promise<string[]> {
   await db.agents.updateMany({}, { $set: { link_id: null, recovered: true } });
   // A token works once, and may have been used since.
   await db.enrollments.deleteMany({});
+  await voidSessionsAndLinks(context);
   await db.samplings.deleteMany({});
   await db.self_backup.deleteMany({});
   return jobs.filter(({ kind }) => kind === 'restore').map(({ _id }) => _id);

@@ -7,9 +7,9 @@ import { until } from '../harness/processes.js';
 const rig = useRig();
 const source = (config: object, more: object = {}) => ({ name: 'home', plugin: 'files', config, ...more });
 
-test('every route but /healthz needs the token', async () => {
+test('every route but /healthz and those that sign in needs a token or a session', async () => {
   const stranger = new CoordinatorApi(rig.api.url, '');
-  for (const { method, path } of ROUTES) {
+  for (const { method, path } of ROUTES.filter(({ permission }) => permission !== null)) {
     const reply = await stranger.request(method, path);
     expect([path, reply.status, reply.body.error.code]).toEqual([path, 401, 'unauthorized']);
   }

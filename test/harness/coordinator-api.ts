@@ -37,13 +37,17 @@ export class CoordinatorApi {
     readonly token: string,
   ) {}
 
+  protected credentials(): Record<string, string> {
+    return { authorization: `Bearer ${this.token}` };
+  }
+
   /** Bytes are sent as they are, as CSV, and any other body as JSON. */
   fetch(method: string, path: string, body?: unknown) {
     const isBytes = body instanceof Uint8Array;
     return fetch(this.url + path, {
       method,
       headers: {
-        authorization: `Bearer ${this.token}`,
+        ...this.credentials(),
         // A kept-alive connection would outlive a coordinator that a test kills.
         connection: 'close',
         ...(body === undefined ? {} : { 'content-type': isBytes ? 'text/csv' : 'application/json' }),

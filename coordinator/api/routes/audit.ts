@@ -7,7 +7,7 @@ import { momentField, pageOf, pageQuery, route, timeField } from '../route.js';
 const entryView = z.object({
   id: z.string(),
   time: timeField,
-  actor: z.object({ id: z.string(), name: z.string(), role: z.enum(ROLES) }),
+  actor: z.object({ id: z.string(), name: z.string(), role: z.enum(ROLES).nullable() }),
   address: z.string(),
   action: z.string(),
   summary: z.string(),
@@ -33,7 +33,7 @@ export const auditRoutes = [
     permission: 'audit:read',
     reach: 'tenant',
     query: pageQuery.extend({
-      actor: z.string().optional().describe("A token's id"),
+      actor: z.string().optional().describe("A person's or a token's id"),
       action: z.string().optional().describe('Such as "POST /api/devices/:id/restore"'),
       target: z.string().optional().describe('The id of what was acted on'),
       since: momentField.optional(),

@@ -1,17 +1,10 @@
 import { z } from 'zod';
-import { PERMISSIONS_OF, ROLES } from '../../access/principal.js';
+import { tenantToGrant } from '../../access/grants.js';
+import { ROLES } from '../../access/principal.js';
 import { getToken, mintToken, revokeToken, stateOfToken, type Token } from '../../access/tokens.js';
 import { findPage, mapPage } from '../../database/paging.js';
-import { errors } from '../../errors.js';
 import { isoOrNull, nameField, pageOf, pageQuery, route, timeField } from '../route.js';
-
-const holderView = z.object({
-  id: z.string(),
-  name: z.string(),
-  role: z.enum(ROLES),
-  tenant: z.string().nullable(),
-  expires_at: timeField.nullable(),
-});
+import { holderView } from './me-view.js';
 
 const tokenView = holderView.extend({
   state: z.enum(['active', 'expired', 'revoked']),
@@ -38,23 +31,6 @@ function viewOf(token: Token, now: Date): TokenView {
 
 export const tokenRoutes = [
   route({
-    method: 'GET',
-    path: '/api/me',
-    summary: 'Say who is asking, and what they may do',
-    permission: 'status:read',
-    reach: 'tenant',
-    result: holderView.extend({ permissions: z.array(z.enum(PERMISSIONS_OF.admin)) }),
-    handle: (_services, { principal: { id, name, role, scope, expiresAt } }) =>
-      Promise.resolve({
-        id,
-        name,
-        role,
-        tenant: scope.tenant_id ?? null,
-        expires_at: isoOrNull(expiresAt),
-        permissions: [...PERMISSIONS_OF[role]],
-      }),
-  }),
-  route({
     method: 'POST',
     path: '/api/tokens',
     summary: 'Make an API token',
@@ -69,16 +45,13 @@ export const tokenRoutes = [
     status: 201,
     result: tokenView.extend({ token: z.string().describe('The secret, which is given only this once') }),
     async handle(services, { principal, scope, body: { name, role, tenant, expires_at } }) {
-      if (tenant === null && scope.tenant_id !== principal.scope.tenant_id) {
-        throw errors.invalid_request('tenant: must not be null beside ?tenant=');
-      }
       const { token, secret } = await mintToken(
         services,
         { ...principal, scope },
         {
           name,
           role,
-          tenant: tenant === undefined ? (scope.tenant_id ?? null) : tenant,
+          tenant: tenantToGrant(principal, scope, tenant),
           expiresAt: typeof expires_at === 'string' ? new Date(expires_at) : expires_at,
         },
       );
