@@ -3,8 +3,9 @@
  * a record to `furnish`, a field that names a record to `REFERENCES`, and any other text field to `PLAIN`.
  */
 import { randomUUID } from 'node:crypto';
-import { CoordinatorApi } from '../harness/coordinator-api.js';
+import { CoordinatorApi, type ApiPage } from '../harness/coordinator-api.js';
 import type { Rig } from '../harness/coordinator-rig.js';
+import { signedInPerson } from '../harness/person.js';
 import { until } from '../harness/processes.js';
 
 export type Customer = Awaited<ReturnType<typeof furnish>>;
@@ -23,8 +24,14 @@ export async function furnish(rig: Rig) {
     role: 'admin',
     tenant,
   });
+  const email = `${name}@example.com`;
+  const person = await signedInPerson(rig.api, { name, email, tenant });
+  const colleague = await signedInPerson(rig.api, { name, tenant });
   const records = {
     name,
+    email,
+    people: colleague.id,
+    sessions: (await person.api.get<ApiPage<{ id: string }>>('/api/sessions')).items[0]!.id,
     tenants: tenant,
     devices: agent.deviceId,
     agents: agent.agentId,
@@ -36,12 +43,13 @@ export async function furnish(rig: Rig) {
   };
   // Until the dropped link is noticed, the device would change by itself.
   await until(async () => !(await rig.api.get<{ online: boolean }>(device)).online);
-  return { records, admin: new CoordinatorApi(rig.api.url, token.token) };
+  return { records, admin: new CoordinatorApi(rig.api.url, token.token), person: person.api };
 }
 
 /** Fields that name a record, wherever they appear. */
 export const REFERENCES: Record<string, keyof Records> = {
   name: 'name',
+  email: 'email',
   search: 'name',
   tenant: 'tenants',
   device_id: 'devices',
@@ -65,12 +73,14 @@ export const PLAIN: Record<string, unknown> = {
   before: '2999-01-01T00:00:00Z',
   confirm: 'no',
   create_customers: 'false',
+  current_password: 'not this one',
   encoding: 'utf-8',
   enroll: 'true',
   from: '2030-01-01',
   include: '*',
   note: 'known',
   online: 'false',
+  password: 'correct horse battery',
   path: '/',
   paths: '/home',
   proof: 'none',
@@ -81,6 +91,7 @@ export const PLAIN: Record<string, unknown> = {
   sources: [],
   target: '/restored',
   timezone: 'Europe/Paris',
+  token: 'unknown',
   until: '2999-01-01',
   zone: 'Asia/Tokyo',
 };

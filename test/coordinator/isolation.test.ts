@@ -13,52 +13,63 @@ import {
   type OpenApiDocument,
   type Operation,
 } from '../harness/openapi.js';
+import { signedInPerson } from '../harness/person.js';
 import { ALSO_NEEDED, furnish, PLAIN, REFERENCES, type Customer, type Records } from './isolation-fields.js';
 
 const rig = useRig();
 const document = JSON.parse(JSON.stringify(openApiDocument(ROUTES))) as OpenApiDocument;
 const operations = operationsOf(document).map((one) => [`${one.method} ${one.path}`, one] as const);
 
+/** One for the token to probe and one for the session, since a probe may use up a name. */
 let theirs: Customer;
+let theirsToo: Customer;
+/** The customers that the tests act as: one that only reads, and one for each route that may change it. */
 let reader: Customer;
-let viewers: CoordinatorApi[];
-/** The ids of the customers that the tests act as, whose records may change. */
-const ourIds: string[] = [];
+const actors = new Map<Operation, Customer>();
+let viewers: { tokens: CoordinatorApi[]; people: CoordinatorApi[] };
 
 // Scripted agents can only be made within a test, so the first one to run makes these for all.
 beforeEach(async () => {
   if (theirs) return;
-  [theirs, reader] = [await furnish(rig), await newCustomer()];
-  const viewer = async (tenant: string | null) => {
-    const { token } = await rig.api.post<{ token: string }>('/api/tokens', {
-      name: 'a',
-      role: 'viewer',
-      tenant,
-    });
-    return new CoordinatorApi(rig.api.url, token);
-  };
-  viewers = [await viewer(null), await viewer(theirs.records.tenants)];
+  // All at once, since each mostly waits for the coordinator's next sweep.
+  [theirs, theirsToo, reader] = await Promise.all([
+    furnish(rig),
+    furnish(rig),
+    furnish(rig),
+    ...operations
+      .filter(([, one]) => mayChange(one))
+      .map(async ([, one]) => actors.set(one, await furnish(rig))),
+  ]);
+  viewers = { tokens: [], people: [] };
+  for (const tenant of [null, theirs.records.tenants]) {
+    const viewer = { name: 'a', role: 'viewer', tenant } as const;
+    const { token } = await rig.api.post<{ token: string }>('/api/tokens', viewer);
+    viewers.tokens.push(new CoordinatorApi(rig.api.url, token));
+    viewers.people.push((await signedInPerson(rig.api, viewer)).api);
+  }
   // The start-up sample must not land in the middle of a comparison.
   await sample(rig.api);
 });
 
-async function newCustomer() {
-  const customer = await furnish(rig);
-  ourIds.push(customer.records.tenants);
-  return customer;
+/** A route that a customer's admin can call, and that is not a read. */
+function mayChange(operation: Operation) {
+  return operation.method !== 'GET' && operation['x-audited'] && operation['x-reach'] === 'tenant';
 }
 
-/** The database, but for the audit log, the count of changes and what belongs to the customers that the tests act as. */
+/** The database, but for the audit log, the counts of changes and guesses, and the customers that the tests act as. */
 async function othersData() {
-  const { audit, self_backup } = rig.context.db;
-  const collections = Object.values(rig.context.db).filter((one) => one !== audit && one !== self_backup);
-  const devices = await rig.context.db.devices.distinct('_id', { tenant_id: { $in: ourIds } });
-  const ours = new RegExp([...ourIds, ...devices].join('|'));
-  const all = await Promise.all(collections.map((collection) => collection.find().toArray()));
+  const { audit, self_backup, guesses, devices } = rig.context.db;
+  const counters: unknown[] = [audit, self_backup, guesses];
+  const collections = Object.values(rig.context.db).filter((one) => !counters.includes(one));
+  const tenants = [reader, ...actors.values()].map(({ records }) => records.tenants);
+  const ours = [...tenants, ...(await devices.distinct('_id', { tenant_id: { $in: tenants } }))];
+  // The query only spares the work: it leaves out nothing that the filter would keep.
+  const query = { _id: { $nin: ours }, tenant_id: { $nin: tenants } };
+  const all = await Promise.all(collections.map((collection) => collection.find(query).toArray()));
   return all
     .flat()
     .map((record) => JSON.stringify(record))
-    .filter((text) => !ours.test(text))
+    .filter((text) => !ours.some((id) => text.includes(id)))
     .sort();
 }
 
@@ -71,6 +82,11 @@ function referenceOf({ path }: Operation, field: string): keyof Records | null |
   return names.some((name) => name in PLAIN) ? null : REFERENCES[names.at(-1)!];
 }
 
+/** Callers choose these, so another customer's is free for them to use. */
+function isChosen(reference: keyof Records | null | undefined) {
+  return reference === 'name' || reference === 'email';
+}
+
 /** Sends a request about `records`, in which the `swapped` fields have other values. */
 async function send(
   api: CoordinatorApi,
@@ -80,7 +96,8 @@ async function send(
 ) {
   const valueOf = (field: string) => {
     const reference = referenceOf(operation, field);
-    if (reference === 'name') return swapped[field] ?? `new ${records.name}`;
+    if (isChosen(reference))
+      return swapped[field] ?? `${randomBytes(12).toString('hex')}-${records[reference]}`;
     return swapped[field] ?? (reference ? records[reference] : PLAIN[field.split('.').at(-1)!]);
   };
   const needed = ALSO_NEEDED[`${operation.method} ${operation.path}`] ?? [];
@@ -108,44 +125,60 @@ describe.for(operations)('%s', ([, operation]) => {
     expect(fields.filter((field) => referenceOf(operation, field) === undefined)).toEqual([]);
   });
 
-  test("shows one customer nothing of another's, not even that it exists, and changes none of it", async () => {
-    const { records, admin } = operation['x-audited'] ? await newCustomer() : reader;
-    const before = await othersData();
-    const answers: string[] = [];
-
+  /** Sends each of another customer's ids, and requires the answer that an unknown id gets. */
+  async function probe(api: CoordinatorApi, records: Records, foreigners: Records, fixed = {}) {
+    const answers: { status: number; text: string }[] = [];
     for (const field of fields) {
       const reference = referenceOf(operation, field);
-      if (!reference) continue;
-      const foreign = theirs.records[reference];
+      if (!reference || field in fixed || (api === rig.api && isChosen(reference))) continue;
+      const foreign = foreigners[reference];
       const unknown = foreign.slice(0, -6) + randomBytes(3).toString('hex');
-      const compare = async (api: CoordinatorApi, fixed: Record<string, string>) => {
-        const answer = await send(api, operation, records, { ...fixed, [field]: foreign });
-        answers.push(answer.text.replaceAll(foreign, ''));
-        // A cursor is only a position, so any two give different pages.
-        if (field === 'query.cursor') return;
-        const control = await send(api, operation, records, { ...fixed, [field]: unknown });
-        expect({ field, ...essenceOf(answer, foreign) }).toEqual({ field, ...essenceOf(control, unknown) });
-      };
-      await compare(admin, {});
-      // ?tenant= confines the platform's own tokens in the same way.
-      if (operation['x-reach'] === 'tenant' && field !== 'query.tenant' && reference !== 'name') {
-        await compare(rig.api, { 'query.tenant': records.tenants });
-      }
+      const answer = await send(api, operation, records, { ...fixed, [field]: foreign });
+      answers.push({ ...answer, text: answer.text.replaceAll(foreign, '') });
+      // A cursor is only a position, so any two give different pages.
+      if (field === 'query.cursor') continue;
+      const control = await send(api, operation, records, { ...fixed, [field]: unknown });
+      expect({ field, ...essenceOf(answer, foreign) }).toEqual({ field, ...essenceOf(control, unknown) });
+    }
+    return answers;
+  }
+
+  test("shows one customer nothing of another's, not even that it exists, and changes none of it", async () => {
+    const { records, admin, person } = actors.get(operation) ?? reader;
+    const isOpen = operation['x-permission'] === null;
+    const forTokens = !isOpen && !operation['x-only'];
+    const before = await othersData();
+
+    const byToken = await probe(admin, records, theirs.records);
+    const bySession = await probe(person, records, theirsToo.records);
+    const statuses = (answers: typeof byToken) => answers.map(({ status }) => status);
+    expect(statuses(byToken)).toEqual(statuses(bySession).map((status) => (forTokens ? status : 403)));
+    const answers = [...byToken, ...bySession];
+    // ?tenant= confines the platform's own tokens in the same way.
+    if (operation['x-reach'] === 'tenant') {
+      answers.push(...(await probe(rig.api, records, theirs.records, { 'query.tenant': records.tenants })));
     }
 
     // With the customer's own ids the same request works, so the refusals above were not for its form.
-    const own = await send(admin, operation, records);
-    if (operation['x-reach'] === 'platform') expect(own.status).toBe(403);
-    else expect([200, 201, 202, 204, 409], own.text).toContain(own.status);
+    const callers = !forTokens ? [person] : actors.has(operation) ? [admin] : [admin, person];
+    for (const caller of callers) {
+      const own = await send(caller, operation, records);
+      answers.push(own);
+      if (operation['x-reach'] === 'platform') expect(own.status).toBe(403);
+      else expect(isOpen ? [200, 401, 409] : [200, 201, 202, 204, 409], own.text).toContain(own.status);
+    }
 
-    const seen = [...answers, own.text].join();
-    expect(Object.values(theirs.records).filter((value) => seen.includes(value))).toEqual([]);
+    const seen = answers.map(({ text }) => text).join();
+    const secrets = [theirs, theirsToo].flatMap((customer) => Object.values(customer.records));
+    expect(secrets.filter((value) => seen.includes(value))).toEqual([]);
     expect(await othersData()).toEqual(before);
   });
 
   test('lets a viewer change nothing, and see no files or keys', async () => {
     const before = await othersData();
-    for (const viewer of viewers) {
+    // People of any role sign in and look after their own account.
+    const isOwnBusiness = operation['x-permission'] === null || operation['x-only'] === 'people';
+    for (const viewer of [...viewers.tokens, ...(isOwnBusiness ? [] : viewers.people)]) {
       const { status } = await send(viewer, operation, theirs.records);
       if (operation['x-audited'] || operation['x-permission'] !== 'status:read') expect(status).toBe(403);
     }

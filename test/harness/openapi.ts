@@ -16,8 +16,10 @@ interface Schema {
 interface DocumentedOperation {
   parameters: { name: string; in: 'path' | 'query'; required: boolean; schema: Schema }[];
   requestBody?: { content: Record<string, { schema: Schema }> };
-  'x-permission': string;
-  'x-reach': 'tenant' | 'platform';
+  /** Null for a route that signs in. */
+  'x-permission': string | null;
+  'x-reach'?: 'tenant' | 'platform';
+  'x-only'?: 'people' | 'people and the admin token';
   'x-audited': boolean;
 }
 
