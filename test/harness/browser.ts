@@ -1,9 +1,9 @@
 import { chromium, type Browser, type BrowserContextOptions, type Page } from 'playwright-core';
 import { afterAll, beforeAll, expect, onTestFinished } from 'vitest';
-import type { Role } from '../../coordinator/access/principal.js';
 import { Rig } from './coordinator-rig.js';
 import { seedDemoFleet, type DemoFleet } from './demo-fleet.js';
 import { outlivingTests } from './lifetime.js';
+import { signedInPerson, type PersonFields } from './person.js';
 import { tool } from './programs.js';
 
 export const DESKTOP = { width: 1360, height: 860 };
@@ -11,7 +11,7 @@ export const PHONE = { width: 375, height: 740 };
 
 export interface Visitor extends BrowserContextOptions {
   /** An admin of the platform unless given. Null: nobody is signed in. */
-  as?: { role: Role; tenant?: string } | null;
+  as?: PersonFields | null;
   /** The statuses of the refusals that the test brings about, which the browser logs as errors. */
   refusals?: number[];
 }
@@ -35,8 +35,10 @@ export class Console {
       ...options,
     });
     if (as) {
-      const { token } = await this.rig.api.post<{ token: string }>('/api/tokens', { name: 'Tester', ...as });
-      await context.setExtraHTTPHeaders({ authorization: `Bearer ${token}` });
+      const { api } = await signedInPerson(this.rig.api, { name: 'Tester', ...as });
+      await context.addCookies(
+        Object.entries(api.cookies).map(([name, value]) => ({ name, value, url, httpOnly: true })),
+      );
     }
     const page = await context.newPage();
     const faults = watchForFaults(page, url, refusals);
