@@ -5,6 +5,7 @@ import { Argument, Command, InvalidArgumentError, Option } from 'commander';
 import { makeScratchFolder, removeFolder } from '../harness/scratch.js';
 import { borg, restic } from './contenders.js';
 import { bytesIn, DATA_SETS, filesIn } from './data.js';
+import { benchFleet } from './fleet/main.js';
 import { run } from './measure.js';
 import { benchManyFiles, benchMemory } from './memory.js';
 import { benchRepository, REPOSITORY_ROWS } from './repository.js';
@@ -23,6 +24,7 @@ const SLOW_ROWS: Record<string, (trial: Trial) => Promise<void>> = {
 /** These make their own data. */
 const SUITES: Record<string, (scratch: string) => Promise<void>> = {
   memory: benchMemory,
+  fleet: (scratch) => benchFleet(scratch, { rounds }),
   'million-files': (scratch) => benchManyFiles(scratch, 'A million files in one folder', 1, 1_000_000),
   'five-million-files': (scratch) => benchManyFiles(scratch, 'Five million files', 10_000, 500),
 };
@@ -37,7 +39,7 @@ const program = new Command('npm run bench --')
   .addArgument(
     new Argument('[names...]', 'data sets and suites')
       .choices(Object.keys({ ...DATA_SETS, ...SUITES }))
-      .default([...Object.keys(DATA_SETS), 'memory']),
+      .default([...Object.keys(DATA_SETS), 'memory', 'fleet']),
   )
   .addOption(
     new Option('--rows <rows...>', 'what to time on each data set').choices(

@@ -16,7 +16,7 @@ export const megabytes = (bytes: number) => `${(bytes / 1e6).toFixed(bytes < 1e7
 export const seconds = (value: number) => `${value.toFixed(2)} s`;
 export const verdict = (target: string, isMet: boolean) => (isMet ? target : `${target}, **missed**`);
 
-function median(values: number[]) {
+export function median(values: number[]) {
   return values.toSorted((a, b) => a - b)[values.length >> 1];
 }
 
