@@ -34,6 +34,7 @@ import { hostAndPort, localUrl, type Settings } from './settings.js';
 import { establishLockFloor, keepMarkerLocked } from './storage/lock-floor.js';
 import { openFleetStorage } from './storage/open.js';
 import { Reserve } from './storage/reserve.js';
+import { noticingTampering } from './storage/tampering-record.js';
 import type { Teardown } from './teardown.js';
 import { Verifier } from './verification/verifier.js';
 import { whereaboutsFile } from './whereabouts.js';
@@ -106,7 +107,7 @@ async function openServices(settings: Settings, { clock, log, teardown }: Surrou
   const repositories = new ManagedRepositories(context, fleetStorage, masterKey);
   const commitPool = new CommitPool(storageUrl, masterKey);
   teardown.add(() => commitPool.close());
-  const sampler = new Sampler(context, censusThread(storageUrl));
+  const sampler = new Sampler(context, noticingTampering(context, fleetStorage, censusThread(storageUrl)));
   teardown.add(() => sampler.close());
   const freeSpace = freeSpaceGauge(storageUrl, settings.storageAdmin);
   const occupied = async (): Promise<number> => (await newestSample(context, {}))?.bytes ?? 0;

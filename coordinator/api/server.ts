@@ -17,6 +17,7 @@ import { accountRoutes } from './routes/account.js';
 import { acknowledgementRoutes } from './routes/acknowledgements.js';
 import { agentRoutes } from './routes/agents.js';
 import { anomalyRoutes } from './routes/anomalies.js';
+import { attentionRoutes } from './routes/attention.js';
 import { auditRoutes } from './routes/audit.js';
 import { browsingRoutes } from './routes/browsing.js';
 import { deviceRoutes } from './routes/devices.js';
@@ -66,6 +67,7 @@ export const ROUTES: (Route | OpenRoute)[] = [
   ...browsingRoutes,
   ...retentionRoutes,
   ...anomalyRoutes,
+  ...attentionRoutes,
   ...verificationRoutes,
   ...replacementRoutes,
   ...retirementRoutes,

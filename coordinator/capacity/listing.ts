@@ -6,6 +6,8 @@ import { storageKind } from '../../shared/storage/open.js';
 export interface Count {
   bytes: number;
   objects: number;
+  /** The delete markers and replaced versions that were seen, if any. We write neither. */
+  foreign?: number;
 }
 
 /** All that takes up space in storage, which in a bucket is more than can be read by key. */
@@ -44,9 +46,10 @@ function folderListing(location: string): Listing {
   return { location, level, below };
 }
 
-export function addTo(total: Count, { bytes, objects }: Count): void {
+export function addTo(total: Count, { bytes, objects, foreign }: Count): void {
   total.bytes += bytes;
   total.objects += objects;
+  if (foreign) total.foreign = (total.foreign ?? 0) + foreign;
 }
 
 /** Uploads are renamed and packs pruned while the walk goes on. */

@@ -48,6 +48,10 @@ export function saturationOf(
   return {
     date: new Date(Math.min(now.getTime() + days * DAY, LAST_DATE)),
     days,
-    level: days < CRITICAL_DAYS ? 'critical' : days < WARNING_DAYS ? 'warning' : 'distant',
+    level: levelOf(days),
   };
+}
+
+export function levelOf(days: number): Saturation['level'] {
+  return days < CRITICAL_DAYS ? 'critical' : days < WARNING_DAYS ? 'warning' : 'distant';
 }

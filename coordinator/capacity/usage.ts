@@ -1,7 +1,10 @@
 import type { Scope } from '../access/principal.js';
 import { fromNow, type Context } from '../context.js';
+import { readPlatformSettings } from '../fleet/platform-settings.js';
+import type { FreeSpaceGauge } from './free-space.js';
 import { transfersSince } from './growth.js';
-import { samplesSince } from './samples.js';
+import { newestSample, samplesSince, type Sample } from './samples.js';
+import { saturationOf, withinQuota, type FreeSpace, type Saturation } from './saturation.js';
 import {
   INSUFFICIENT_TREND,
   measuredTrend,
@@ -19,4 +22,23 @@ export async function trendOf(context: Context, scope: Scope): Promise<Trend> {
     transferredTrend(await transfersSince(context, scope, fromNow(clock, -TRANSFER_WINDOW))) ??
     INSUFFICIENT_TREND
   );
+}
+
+export interface Outlook {
+  sample: Sample | null;
+  trend: Trend;
+  free: FreeSpace;
+  saturation: Saturation | null;
+}
+
+/** Where the storage as a whole is heading. */
+export async function outlookOf(context: Context & { freeSpace: FreeSpaceGauge }): Promise<Outlook> {
+  const [sample, trend, reported, settings] = await Promise.all([
+    newestSample(context, {}),
+    trendOf(context, {}),
+    context.freeSpace(),
+    readPlatformSettings(context),
+  ]);
+  const free = withinQuota(reported, settings.storage_quota_bytes, sample?.bytes ?? null);
+  return { sample, trend, free, saturation: saturationOf(free.bytes, trend, context.clock.now()) };
 }

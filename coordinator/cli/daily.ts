@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
 import prettyBytes from 'pretty-bytes';
 import type { z } from 'zod';
+import type { AttentionView } from '../api/routes/attention.js';
 import type { DeviceView } from '../api/routes/device-view.js';
 import type { EnrollmentView } from '../api/routes/enrollments.js';
 import type { jobView } from '../api/routes/job-view.js';
@@ -16,7 +17,7 @@ const EXIT_NEEDS_ATTENTION = 2;
 export function addDailyCommands(program: Command): void {
   apiCommand(program, 'status', 'count devices by state, and list the worst', status).option(
     '--check',
-    `exit ${EXIT_NEEDS_ATTENTION} on damage, an anomaly, or a device's problem that is not acknowledged`,
+    `exit ${EXIT_NEEDS_ATTENTION} if anything needs attention, but for a device's problem that is acknowledged`,
   );
   apiCommand(program, 'enroll <device>', "print a token for a device's agent", enroll);
   apiCommand(program, 'run <device>', 'back a device up now', run).option(
@@ -41,32 +42,25 @@ async function status(session: Session, { check }: { check?: boolean }): Promise
     STATE: (device) => device.state + (device.acknowledgement ? ' (acknowledged)' : ''),
     WHY: (device) => device.explanation,
   });
-  const dangers = await dangersToBackups(session);
-  const warnings = [...dangers, ...(await recoveryWarnings(session))];
+  const concerns = await concernsInWords(session);
+  const warnings = [...new Set([...concerns, ...(await recoveryWarnings(session))])];
   session.print({ counts, problems, warnings }, [
     `${compliant} of ${total} compliant, ${failing} failing, ${stale} stale, ${never_backed_up} never backed up.`,
     ...(problems.length > 0 ? ['', ...rows] : []),
     ...(unlisted > 0 ? [`And ${unlisted} more, which "devices list --state" shows.`] : []),
   ]);
   warnings.forEach((warning) => warn(warning));
-  if (check && (total - compliant > acknowledged || dangers.length > 0))
+  if (check && (total - compliant > acknowledged || concerns.length > 0))
     process.exitCode = EXIT_NEEDS_ATTENTION;
 }
 
 /** A device can be compliant while its backups are damaged, or hold what ransomware left. */
-async function dangersToBackups(session: Session): Promise<string[]> {
-  const list = (route: string): Promise<{ device_id: string }[]> =>
-    session.api.list(session.route(route), MAX_PROBLEMS_SHOWN);
-  const [damaged, held] = await Promise.all([list('verification/damaged'), list('anomalies')]);
-  return [
-    ...damaged.map(
-      ({ device_id }) => `The backups of device ${device_id} are damaged. "verify" names what that hits.`,
-    ),
-    ...held.map(
-      ({ device_id }) =>
-        `A run of device ${device_id} looked like ransomware or a wipe. "devices show" has its last good snapshot.`,
-    ),
-  ];
+async function concernsInWords(session: Session): Promise<string[]> {
+  const { items, total } = await session.api.call<AttentionView>('GET', session.route('attention'));
+  const lines = items.map(({ tenant_name, device_name, message }) =>
+    [tenant_name, device_name, message].filter((part) => part !== null).join(': '),
+  );
+  return total > items.length ? [...lines, `And ${total - items.length} more need attention.`] : lines;
 }
 
 async function enroll(session: Session, _: unknown, reference: string): Promise<void> {

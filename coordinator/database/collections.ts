@@ -33,6 +33,8 @@ export interface Singletons {
   master_key_saved_at: Date;
   /** The id of a recovery that has not finished. */
   recovering: string;
+  /** The objects that the last walk of the bucket found hidden or overwritten, if any. */
+  tampering: { objects: number; since: Date };
   authority: { certificate: string; encrypted_key: string };
 }
 

@@ -21,6 +21,8 @@ export interface Tenant {
   storage_quota_bytes: number | null;
   /** Of all packs that were ever signed for it. Each sample notes where this stood. */
   signed_bytes: number;
+  /** The size of the last pack that its quota had no room for. */
+  refused_bytes?: number;
   /** When it was last given a slot, as a count that only orders customers. */
   last_turn: number;
   created_at: Date;

@@ -31,7 +31,9 @@ async function claimForCustomer(context: Context, tenant_id: string, bytes: numb
     { _id: tenant_id, signed_bytes: { $lte: mostSigned(quota, sample) - bytes } },
     counting,
   );
-  if (matchedCount === 0) throw errors.quota_reached(quota);
+  if (matchedCount > 0) return;
+  await tenants.updateOne({ _id: tenant_id }, { $set: { refused_bytes: bytes } });
+  throw errors.quota_reached(quota);
 }
 
 async function claimForPlatform(context: Context, bytes: number): Promise<boolean> {
@@ -49,6 +51,6 @@ async function claimForPlatform(context: Context, bytes: number): Promise<boolea
 }
 
 /** Where the count of signed bytes stands when the quota is used up. */
-function mostSigned(quota: number, sample: Sample | null): number {
+export function mostSigned(quota: number, sample: Sample | null): number {
   return (sample?.signed_bytes ?? 0) + quota - (sample?.bytes ?? 0);
 }

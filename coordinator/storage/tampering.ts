@@ -52,9 +52,13 @@ export async function undoTampering(
 }
 
 /** Stock restic gives up its lock files with delete markers, and those must stay given up. */
+export function isResticLock(key: string): boolean {
+  return /\/locks\/[0-9a-f]{64}$/.test(key);
+}
+
 async function* ourHistories(bucket: Bucket, folder: string): AsyncGenerator<History> {
   for await (const history of listHistories(bucket, folder, PATIENCE)) {
-    if (!/\/locks\/[0-9a-f]{64}$/.test(history.key)) yield history;
+    if (!isResticLock(history.key)) yield history;
   }
 }
 

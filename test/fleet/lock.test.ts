@@ -7,6 +7,7 @@ import { DAY } from '../../shared/clock.js';
 import { checksumsOf } from '../../shared/storage/checksums.js';
 import { FLEET_MARKER } from '../../shared/storage/key.js';
 import { describeTree } from '../harness/compare.js';
+import { sample } from '../harness/capacity.js';
 import type { ApiPage } from '../harness/coordinator-api.js';
 import { ScriptedAgent } from '../harness/coordinator-client.js';
 import { filesSource, folderWith, TestDevice, useFleet } from '../harness/device.js';
@@ -166,6 +167,12 @@ test("when the bucket's owner hides and overwrites every object, all still resto
     return target;
   });
 
+  // A sample notices, so nobody has to go looking.
+  const concerns = async () =>
+    (await coordinator.api.get<ApiPage<{ kind: string }>>('/api/attention')).items.map(({ kind }) => kind);
+  await sample(coordinator.api);
+  expect(await concerns()).toContain('tampering');
+
   type Report = { hidden: number; overwritten: number };
   const found = await coordinator.api.get<Report>('/api/storage/tampering');
   expect(found.hidden + found.overwritten).toBe(objects.length);
@@ -174,6 +181,7 @@ test("when the bucket's owner hides and overwrites every object, all still resto
     found: { hidden: found.hidden, overwritten: found.overwritten },
     remaining: { hidden: 0, overwritten: 0, delete_markers: 0, shadowed: Math.ceil(objects.length / 3) },
   });
+  expect(await concerns()).not.toContain('tampering');
   await expectResticRestoresAll();
   const audit = await coordinator.api.get<ApiPage<object>>(
     '/api/audit?action=POST /api/storage/tampering/undo',

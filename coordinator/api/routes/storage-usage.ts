@@ -3,14 +3,13 @@ import { DAY, SECOND } from '../../../shared/clock.js';
 import type { Scope } from '../../access/principal.js';
 import { monthOf } from '../../capacity/monthly-usage.js';
 import { usageReport } from '../../capacity/report.js';
-import { dayOf, newestSample, samplesSince } from '../../capacity/samples.js';
-import { FREE_SPACE_BASES, SATURATION_LEVELS, saturationOf, withinQuota } from '../../capacity/saturation.js';
-import { TREND_BASES } from '../../capacity/trend.js';
-import { trendOf } from '../../capacity/usage.js';
+import { dayOf, newestSample, samplesSince, type Sample } from '../../capacity/samples.js';
+import { FREE_SPACE_BASES, SATURATION_LEVELS } from '../../capacity/saturation.js';
+import { TREND_BASES, type Trend } from '../../capacity/trend.js';
+import { outlookOf, trendOf } from '../../capacity/usage.js';
 import { fromNow } from '../../context.js';
 import { mapPage } from '../../database/paging.js';
 import { errors } from '../../errors.js';
-import { readPlatformSettings } from '../../fleet/platform-settings.js';
 import type { Services } from '../../services.js';
 import { isoOrNull, pageQuery, Reply, route, timeField } from '../route.js';
 
@@ -58,17 +57,20 @@ const reportLine = z.object({
   missing_days: z.array(z.iso.date()).describe('Whole days as a customer without a sample'),
 });
 
-async function usageOf(services: Services, scope: Scope): Promise<z.infer<typeof usageView>> {
-  const [sample, trend] = await Promise.all([newestSample(services, scope), trendOf(services, scope)]);
-  const bytes = sample?.bytes ?? null;
-  const usage = { bytes, objects: sample?.objects ?? null, sampled_at: isoOrNull(sample?.sampled_at), trend };
-  if (scope.tenant_id !== undefined) return usage;
+type UsageView = z.infer<typeof usageView>;
 
-  const [reported, settings] = await Promise.all([services.freeSpace(), readPlatformSettings(services)]);
-  const free = withinQuota(reported, settings.storage_quota_bytes, bytes);
-  const saturation = saturationOf(free.bytes, trend, services.clock.now());
+function occupied(sample: Sample | null, trend: Trend): UsageView {
+  const { bytes = null, objects = null, sampled_at } = sample ?? {};
+  return { bytes, objects, sampled_at: isoOrNull(sampled_at), trend };
+}
+
+async function usageOf(services: Services, scope: Scope): Promise<UsageView> {
+  if (scope.tenant_id !== undefined)
+    return occupied(...(await Promise.all([newestSample(services, scope), trendOf(services, scope)])));
+
+  const { sample, trend, free, saturation } = await outlookOf(services);
   return {
-    ...usage,
+    ...occupied(sample, trend),
     free_bytes: free.bytes,
     free_basis: free.basis,
     free_explanation: free.explanation,

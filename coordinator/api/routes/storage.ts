@@ -4,6 +4,7 @@ import type { Scope } from '../../access/principal.js';
 import { errors } from '../../errors.js';
 import type { Services } from '../../services.js';
 import { protectionSchema, tamperingSchema, type VersionHistory } from '../../storage/fleet-storage.js';
+import { recordTampering } from '../../storage/tampering-record.js';
 import { route } from '../route.js';
 
 function historyOf({ fleetStorage }: Services): VersionHistory {
@@ -45,7 +46,11 @@ export const storageRoutes = [
     permission: 'retention:manage',
     reach: 'platform',
     result: tamperingSchema,
-    handle: (services, { scope, signal }) => historyOf(services).findTampering(folderOf(scope), signal),
+    async handle(services, { scope, signal }) {
+      const found = await historyOf(services).findTampering(folderOf(scope), signal);
+      await recordTampering(services, folderOf(scope), found);
+      return found;
+    },
   }),
   route({
     method: 'POST',
@@ -63,7 +68,9 @@ export const storageRoutes = [
     }),
     async handle(services, { scope }) {
       await services.fleetStorage.confirmClock();
-      return historyOf(services).undoTampering(folderOf(scope));
+      const undone = await historyOf(services).undoTampering(folderOf(scope));
+      await recordTampering(services, folderOf(scope), undone.remaining);
+      return undone;
     },
   }),
 ];
