@@ -18,7 +18,7 @@ const program = new Command('bkp')
 Settings:
   BKP_REPO           the repository, where --repo is not given
   BKP_PASSWORD       its password; or BKP_PASSWORD_FILE; otherwise you are asked
-  BKP_CACHE_DIR      where a remote repository's indexes and trees are cached
+  BKP_CACHE_DIR      where what speeds up the next run is kept; it can be deleted
   BKP_AGENT_DIR      the agent's state; once enrolled, reading needs no --repo
   BKP_THREADS        how many worker threads to use
 

@@ -1,10 +1,9 @@
-import { backup } from '../../shared/backup/backup.js';
 import { cacheDir } from '../../shared/cache-dir.js';
 import { RESERVED_TAG_PREFIX } from '../../shared/repository/snapshots.js';
 import { reportBackup } from './backup-report.js';
 import { usageErrors } from './errors.js';
 import { formatCount } from './format.js';
-import { interruption, openGivenRepository, type CommonOptions } from './open.js';
+import { interruption, startOpening, type CommonOptions } from './open.js';
 import { withProgress } from './progress.js';
 import { readExcludeFile } from './text-file.js';
 
@@ -24,7 +23,9 @@ export async function run(paths: string[], flags: BackupFlags): Promise<void> {
   const { excludeCaches, oneFileSystem, allowEmpty, host: hostname } = flags;
   const tags = parseTags(flags.tag ?? []);
   const exclude = [...(flags.excludeFile ?? []).flatMap(readExcludeFile), ...(flags.exclude ?? [])];
-  const repository = await openGivenRepository(flags);
+  const repository = await startOpening(flags);
+  // Only now, so that it loads while the key is being made.
+  const { backup } = await import('../../shared/backup/backup.js');
 
   const result = await withProgress((bar) =>
     backup(repository, {

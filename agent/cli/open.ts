@@ -4,7 +4,11 @@ import { hasCode } from '../../shared/coded-error.js';
 import { errors } from '../../shared/errors.js';
 import { CONFIG_KEY } from '../../shared/repository/layout.js';
 import { withReadLock } from '../../shared/repository/lock.js';
-import { openRepository, type Repository } from '../../shared/repository/repository.js';
+import {
+  openRepository,
+  type OpeningRepository,
+  type Repository,
+} from '../../shared/repository/repository.js';
 import { openRepositoryStorage } from '../../shared/storage/open.js';
 import type { Storage } from '../../shared/storage/storage.js';
 import { usageErrors } from './errors.js';
@@ -23,15 +27,22 @@ export function givenStorage({ repo }: CommonOptions): Promise<Storage> {
 }
 
 export async function openGivenRepository(options: CommonOptions): Promise<Repository> {
+  return (await startOpening(options)).opened;
+}
+
+/** Resolves once the password is known. Turning it into the key takes a while, in which other work can start. */
+export async function startOpening(options: CommonOptions): Promise<OpeningRepository> {
   const storage = await givenStorage(options);
   // Before anyone is asked for a password that has nothing to open.
   await storage.read(CONFIG_KEY).catch((error: unknown) => {
     throw hasCode(error, 'object_missing') ? errors.repository_missing(storage.location) : error;
   });
-  const isLocal = isAbsolute(storage.location);
-  return openRepository(storage, options.password ?? (await readPassword('existing')), {
-    cacheDir: isLocal ? undefined : cacheDir(),
-  });
+  const password = options.password ?? (await readPassword('existing'));
+  const caching = { cacheDir: cacheDir(), isLocal: isAbsolute(storage.location) };
+  const opened = openRepository(storage, password, caching);
+  // The caller meets a failure when it comes to need the repository.
+  opened.catch(() => undefined);
+  return { storage, opened };
 }
 
 /** Runs a command that only reads. */

@@ -68,6 +68,8 @@ function destinationOf(
         skip: [folder, cacheDir()],
         parent,
         signal,
+        onSurveying: () => reporter.advance(),
+        onTotals: (totals) => reporter.expect(totals.bytesTotal),
         onProgress: (done) => reporter.count(done),
       });
       for (const warning of archived.warnings) reporter.warn(source, warning);

@@ -31,10 +31,15 @@ export class Reporter {
     const { progress } = this;
     this.advance();
     if (progress.source === source && progress.phase === phase) return;
-    if (progress.source !== source) Object.assign(progress, { filesDone: 0, bytesDone: 0 });
+    if (progress.source !== source) Object.assign(progress, { filesDone: 0, bytesDone: 0, bytesTotal: 0 });
     Object.assign(progress, { source, phase });
     this.log('info', source, `Step: ${phase}`);
     this.flush();
+  }
+
+  expect(bytesTotal: number): void {
+    this.progress.bytesTotal = bytesTotal;
+    this.advance();
   }
 
   count({ files, bytes }: { files: number; bytes: number }): void {

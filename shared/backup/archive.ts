@@ -1,46 +1,32 @@
-import { isAbsolute } from 'node:path';
-import { fromText, type BytePath } from '../filesystem/byte-path.js';
-import { identityOf } from '../filesystem/entry.js';
-import { Patterns } from '../filesystem/patterns.js';
-import * as system from '../filesystem/system.js';
+import type { BytePath } from '../filesystem/byte-path.js';
 import { BlobReader } from '../repository/blob-reader.js';
 import { takeInventory } from '../repository/inventory.js';
 import type { Id } from '../repository/layout.js';
 import type { Pack } from '../repository/pack.js';
 import type { Repository } from '../repository/repository.js';
 import type { Figures, Snapshot } from '../repository/snapshots.js';
-import { WorkerPool } from '../threads/pool.js';
 import { EmptySourceGuard } from './empty-source.js';
+import { KnownFolders } from './known-folders.js';
 import { Packer } from './packer.js';
-import { planBackup } from './plan.js';
+import type { BackupPlan } from './plan.js';
 import { BackupRun, type BackupProgress } from './run.js';
-import type { NamedStream, StreamedFolder } from './sources.js';
-import type { createTasks } from './tasks.js';
-import { Walker, type WalkRules } from './walker.js';
+import type { Survey } from './survey.js';
+import { SurveyedSources, type SourceOptions } from './surveyed-sources.js';
+import { Walker } from './walker.js';
 
 export type { BackupProgress };
 
-export interface ArchiveOptions {
-  paths: string[];
-  streams?: NamedStream[];
-  folders?: StreamedFolder[];
-  exclude?: string[];
-  /** Leave out the contents of folders that hold a valid `CACHEDIR.TAG`. */
-  excludeCaches?: boolean;
-  oneFileSystem?: boolean;
+export interface ArchiveOptions extends SourceOptions {
   /** Accept a source that had files in its last snapshot and has none now. */
   allowEmpty?: boolean;
-  /** Folders never to enter, besides the repository and its cache. */
-  skip?: string[];
   /** The snapshot whose unchanged files need not be read. */
   parent?: Snapshot;
   /** Earlier snapshots of the same machine, oldest first, which tell what each path last held. Else `parent`. */
   history?: Snapshot[];
   /** Another backup may be running, so the packs that no index lists are not ours to take over. */
   othersRunning?: boolean;
-  signal?: AbortSignal;
   onProgress?: (progress: BackupProgress) => void;
-  /** Asking for the totals costs one more walk, alongside the backup. */
+  /** Called before the first file is read, unless there are streams, whose size nobody knows. */
   onTotals?: (totals: Pick<Figures, 'files' | 'bytesTotal'>) => void;
 }
 
@@ -57,54 +43,58 @@ export interface ArchiveResult {
 }
 
 /** Stores the sources' data and trees in packs. Committing them as a snapshot is the caller's step. */
-export async function archive(repository: Repository, options: ArchiveOptions): Promise<ArchiveResult> {
-  const { exclude = [], excludeCaches = false, streams = [], folders = [], parent, signal } = options;
-  const excludes = new Patterns(exclude);
-  const plan = planBackup(options.paths, streams, folders, excludes);
-  const rules: WalkRules = {
-    excludes,
-    oneFileSystem: options.oneFileSystem ?? false,
-    skipped: identitiesOf([
-      ...(options.skip ?? []),
-      repository.storage.location,
-      repository.cache?.folder ?? '',
-    ]),
-    measureOnly: false,
-  };
+export function archive(repository: Repository, options: ArchiveOptions): Promise<ArchiveResult> {
+  return withSurveyedSources(options, repository.storage, (sources) =>
+    archiveSurveyed(repository, sources, options),
+  );
+}
 
-  const pool = new WorkerPool<typeof createTasks>('backup');
-  let packer: Packer | undefined;
-  let measuring: BackupRun | undefined;
-  let measured: Promise<unknown> | undefined;
+export async function withSurveyedSources<T>(
+  options: SourceOptions,
+  { location }: { location: string },
+  use: (sources: SurveyedSources) => Promise<T>,
+): Promise<T> {
+  const sources = new SurveyedSources({ ...options, skip: [...(options.skip ?? []), location] });
   try {
-    const inventory = await takeInventory(repository, { indexedOnly: options.othersRunning });
-    packer = new Packer(repository, inventory.packSizes.values());
-    const reader = new BlobReader(repository, inventory);
-    pool.setUp({
-      key: repository.key,
-      compresses: repository.version > 1,
-      stored: inventory.index.memory,
-      exclude,
-      excludeCaches,
-    });
+    return await use(sources);
+  } finally {
+    await sources.close();
+  }
+}
 
-    if (options.onTotals && streams.length + folders.length === 0) {
-      const run = (measuring = new BackupRun(pool, reader, packer));
-      measured = new Walker(run, { ...rules, measureOnly: true }).saveRoot(plan.root, undefined).then(
-        () => options.onTotals?.(run.figures),
-        // Whatever stopped it, the backup meets and reports too.
-        () => undefined,
-      );
-    }
+/** As `archive`, for a caller that started the survey before it had the repository. */
+export async function archiveSurveyed(
+  repository: Repository,
+  { plan, selection, excludes, ready }: SurveyedSources,
+  options: ArchiveOptions,
+): Promise<ArchiveResult> {
+  const { parent, streams = [], folders = [] } = options;
+  const inventory = await takeInventory(repository, { indexedOnly: options.othersRunning });
+  const { survey, pool } = await ready;
+  pool.setUp({
+    key: repository.key,
+    compresses: repository.version > 1,
+    stored: inventory.index.memory,
+    selection,
+  });
+  if (streams.length + folders.length === 0) options.onTotals?.(totalsOf(plan, survey));
+  const known = new KnownFolders(repository, inventory.index, survey, plan.paths);
+  if (parent) await known.recall(parent.tree);
 
-    const run = new BackupRun(pool, reader, packer, signal, options.onProgress);
-    for (const path of plan.excluded)
-      run.warnings.add(path, 'it was named, but an exclude pattern leaves it out');
-    const guard = new EmptySourceGuard(reader, options.history ?? (parent ? [parent] : []), run.unreadable);
-    const onEmptySource = options.allowEmpty ? undefined : (path: BytePath) => guard.refuseIfEmptied(path);
-    const tree = await new Walker(run, { ...rules, onEmptySource }).saveRoot(plan.root, parent?.tree);
+  const reader = new BlobReader(repository, inventory);
+  const packer = new Packer(repository, inventory.packSizes.values());
+  const run = new BackupRun(pool, reader, packer, known, options.signal, options.onProgress);
+  for (const path of plan.excluded) run.warn(path, 'it was named, but an exclude pattern leaves it out');
+  const guard = new EmptySourceGuard(reader, options.history ?? (parent ? [parent] : []), run.unreadable);
+  const onEmptySource = options.allowEmpty ? undefined : (path: BytePath) => guard.refuseIfEmptied(path);
+  try {
+    const tree = await new Walker(run, { selection, excludes, onEmptySource }).saveRoot(
+      plan.root,
+      parent?.tree,
+    );
     await packer.finish();
     run.signal.throwIfAborted();
+    await known.remember(tree, packer.stored);
     return {
       tree,
       paths: plan.paths,
@@ -115,23 +105,17 @@ export async function archive(repository: Repository, options: ArchiveOptions): 
       packs: [...inventory.unindexed, ...packer.stored],
     };
   } finally {
-    measuring?.stop(new Error('the backup has ended'));
-    await measured;
-    await Promise.all([packer?.settle(), pool.close()]);
+    await packer.settle();
   }
 }
 
-/** By identity, since the same folder can be reached by many paths. */
-function identitiesOf(locations: string[]): Set<string> {
-  const identities = new Set<string>();
-  for (const path of locations.filter((location) => isAbsolute(location))) {
-    try {
-      identities.add(
-        identityOf(system.withHandle(system.openDirectoryPath(fromText(path)), system.statHandle)),
-      );
-    } catch {
-      // What is absent or closed to us, the walk cannot enter either.
-    }
-  }
-  return identities;
+function totalsOf(plan: BackupPlan, survey: Survey): Pick<Figures, 'files' | 'bytesTotal'> {
+  const parts = [
+    ...plan.outermostFolders.map((path) => survey.get(path)!),
+    ...plan.outermostFileSizes.map((bytes) => ({ files: 1, bytes })),
+  ];
+  return {
+    files: parts.reduce((sum, { files }) => sum + files, 0),
+    bytesTotal: parts.reduce((sum, { bytes }) => sum + bytes, 0),
+  };
 }

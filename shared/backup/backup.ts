@@ -2,11 +2,12 @@ import { hostname as thisHost } from 'node:os';
 import { writeIndex } from '../repository/index-files.js';
 import type { Id } from '../repository/layout.js';
 import { withWriteLock, type RepositoryLock } from '../repository/lock.js';
-import type { Repository } from '../repository/repository.js';
+import type { OpeningRepository, Repository } from '../repository/repository.js';
 import { listSnapshots, sealSnapshot, storeSnapshot } from '../repository/snapshots.js';
 import { listUnsound, without } from '../repository/unsound.js';
-import { archive, type ArchiveOptions, type ArchiveResult } from './archive.js';
+import { archiveSurveyed, withSurveyedSources, type ArchiveOptions, type ArchiveResult } from './archive.js';
 import { chooseParent } from './history.js';
+import type { SurveyedSources } from './surveyed-sources.js';
 
 export interface BackupOptions extends Omit<ArchiveOptions, 'parent' | 'history' | 'othersRunning'> {
   tags?: string[];
@@ -26,8 +27,16 @@ export interface StoredBackup {
 }
 
 /** A whole backup into a repository that has no coordinator: packs, then their index, then the snapshot. */
-export function backup(repository: Repository, options: BackupOptions): Promise<BackupResult> {
-  return withBackupLock(repository, async (store) => (await store(options)).commit());
+export function backup(
+  target: Repository | OpeningRepository,
+  options: BackupOptions,
+): Promise<BackupResult> {
+  return withSurveyedSources(options, target.storage, async (sources) => {
+    const repository = 'opened' in target ? await target.opened : target;
+    return withWriteLock(repository, { exclusive: false }, async (lock) =>
+      (await store(repository, lock, sources, options)).commit(),
+    );
+  });
 }
 
 /** The same in two stages, for a caller with work to do between them. */
@@ -36,25 +45,32 @@ export function withBackupLock<T>(
   use: (store: (options: BackupOptions) => Promise<StoredBackup>) => Promise<T>,
 ): Promise<T> {
   return withWriteLock(repository, { exclusive: false }, (lock) =>
-    use((options) => store(repository, lock, options)),
+    use((options) =>
+      withSurveyedSources(options, repository.storage, (sources) =>
+        store(repository, lock, sources, options),
+      ),
+    ),
   );
 }
 
 async function store(
   repository: Repository,
   lock: RepositoryLock,
+  sources: SurveyedSources,
   options: BackupOptions,
 ): Promise<StoredBackup> {
   const { tags, source, hostname = thisHost(), exclude: excludes } = options;
-  const time = new Date();
   const damage: string[] = [];
-  const snapshots = await listSnapshots(repository, (message) => damage.push(message));
+  const [snapshots, unsound] = await Promise.all([
+    listSnapshots(repository, (message) => damage.push(message)),
+    listUnsound(repository),
+  ]);
   const history = snapshots.filter((snapshot) => snapshot.hostname === hostname);
   const parent = chooseParent(history, [
     ...options.paths,
     ...(options.folders ?? []).map(({ path }) => path),
   ]);
-  const { packs, ...result } = await archive(without(repository, await listUnsound(repository)), {
+  const { packs, ...result } = await archiveSurveyed(without(repository, unsound), sources, {
     ...options,
     parent,
     history,
@@ -66,7 +82,7 @@ async function store(
     await writeIndex(repository, packs);
     const snapshot = sealSnapshot(repository, {
       ...result,
-      time,
+      time: sources.startedAt,
       hostname,
       tags,
       source,

@@ -1,15 +1,9 @@
-import { SECOND } from '../clock.js';
 import type { BytePath } from '../filesystem/byte-path.js';
 import type { ExtendedAttribute, Stat } from '../filesystem/entry.js';
 import * as system from '../filesystem/system.js';
-import { formatTimestamp, parseTimestamp } from '../filesystem/timestamp.js';
 import type { BlobIndex } from '../repository/blob-index.js';
 import type { Id } from '../repository/layout.js';
 import { isUntouched, type TreeNode } from '../repository/node.js';
-
-/** How long two writes can be apart and still get one ctime: a kernel tick, or FAT's two seconds. */
-const FINE_TICK_MS = 20;
-const COARSE_TICK_MS = 2 * SECOND;
 
 export function newNode(
   name: BytePath,
@@ -73,18 +67,4 @@ export function reuseFile(
   }
   // Setting an attribute moves ctime, so those are unchanged too.
   return newNode(previous.name, stat, previous.attributes, previous.content);
-}
-
-/**
- * Milliseconds to wait before reading a file that was written just now. A second write within the
- * same tick would leave its times as they are, and no later backup would notice it.
- */
-export function settlingTime(stat: Stat): number {
-  const now = Date.now();
-  if (stat.ctime < formatTimestamp(Math.floor((now - COARSE_TICK_MS) / SECOND) - 1, 0)) return 0;
-  const { seconds, nanoseconds } = parseTimestamp(stat.ctime);
-  const tick = nanoseconds === 0 ? COARSE_TICK_MS : FINE_TICK_MS;
-  const age = now - (seconds * SECOND + nanoseconds / 1e6);
-  // A ctime far in the future comes from another machine's clock, and waiting would not help.
-  return Math.abs(age) < tick ? tick - age : 0;
 }

@@ -8,7 +8,8 @@ import { MAX_FILE_BYTES } from '../repository/layout.js';
 import { isUntouched, type TreeNode } from '../repository/node.js';
 import { GIB } from '../sizes.js';
 import { ContentSaver, type ReadMore, type SavedContent } from './content-saver.js';
-import { newNode, replacedMeanwhile, settlingTime } from './describe.js';
+import { newNode, replacedMeanwhile } from './describe.js';
+import { settlingTime } from './settling.js';
 import type { BackupRun } from './run.js';
 import type { StreamedEntry } from './sources.js';
 import { StreamedFolderSaver } from './streamed-folder.js';
@@ -41,7 +42,7 @@ export class FileSaver {
           const { node, heldStill } = await readOnce(fd, name, save);
           if (heldStill) return node;
           if (attempt < (node.size > GIB ? 2 : 3)) continue;
-          this.run.warnings.add(path, 'it kept changing while it was read, so its copy may be inconsistent');
+          this.run.warn(path, 'it kept changing while it was read, so its copy may be inconsistent');
           return node;
         }
       } finally {

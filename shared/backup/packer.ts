@@ -3,16 +3,10 @@ import { errors } from '../errors.js';
 import type { BlobType } from '../repository/blob.js';
 import { BlobIndex } from '../repository/blob-index.js';
 import { idOf, keyOf, MAX_PACK_BYTES } from '../repository/layout.js';
-import {
-  encodeHeader,
-  headerEntryBytes,
-  sealHeader,
-  type HeaderEntry,
-  type Pack,
-} from '../repository/pack.js';
+import { HeaderCursor, sealHeader, type Pack } from '../repository/pack.js';
 import type { Repository } from '../repository/repository.js';
-import { GIB, MIB } from '../sizes.js';
-import { free, movable } from '../threads/memory.js';
+import { GIB, KIB, MIB } from '../sizes.js';
+import { asBuffer, free, movable } from '../threads/memory.js';
 import { TaskGroup } from '../threads/task-group.js';
 import type { SealedBatch } from './sealer.js';
 
@@ -22,22 +16,29 @@ export const TARGET_BYTES: Record<BlobType, number> = { data: 16 * MIB, tree: 4 
 const LARGE_REPOSITORY_BYTES = 64 * GIB;
 /** What a pack's last blob and its header may add to the target. */
 const OVERRUN_BYTES = 5 * MIB;
+const USUAL_HEADER_BYTES = 256 * KIB;
 const UPLOADS = 3;
 
-class OpenPack {
-  readonly blobs: HeaderEntry[] = [];
-  filled = 0;
-  headerBytes = 0;
+/** Bytes that are added to, in memory that grows only if it must. */
+class Filling {
+  length = 0;
 
   constructor(public buffer: Buffer) {}
 
-  append(bytes: Uint8Array): void {
-    const end = this.filled + bytes.length;
-    if (end > this.buffer.length)
-      this.buffer = Buffer.concat([this.buffer.subarray(0, this.filled)], end + MIB);
-    this.buffer.set(bytes, this.filled);
-    this.filled = end;
+  get bytes(): Buffer {
+    return this.buffer.subarray(0, this.length);
   }
+
+  append(source: Buffer, start = 0, end = source.length): void {
+    const needed = this.length + end - start;
+    if (needed > this.buffer.length) this.buffer = Buffer.concat([this.bytes], needed + MIB);
+    this.length += source.copy(this.buffer, this.length, start, end);
+  }
+}
+
+interface OpenPack {
+  blobs: Filling;
+  header: Filling;
 }
 
 /** Gathers sealed blobs into packs and stores them. It holds its callers up while storage lags. */
@@ -79,25 +80,25 @@ export class Packer {
     return this.uploads.settle();
   }
 
-  private async append({ blobs, bytes }: SealedBatch): Promise<void> {
-    let offset = 0;
-    for (const blob of blobs) {
-      const sealed = bytes.subarray(offset, (offset += blob.length));
-      if (this.packed.has(blob.type, blob.id)) continue;
-      this.packed.add('', { ...blob, offset: 0 });
-      const pack = this.packFor(blob.type);
-      pack.append(sealed);
-      pack.blobs.push(blob);
-      pack.headerBytes += headerEntryBytes(blob);
-      if (pack.filled + pack.headerBytes >= this.targetBytes[blob.type]) await this.close(blob.type);
+  private async append(batch: SealedBatch): Promise<void> {
+    const header = asBuffer(batch.header);
+    const bytes = asBuffer(batch.bytes);
+    for (const blob = new HeaderCursor(header); blob.next();) {
+      if (!this.packed.addIfNew(blob)) continue;
+      const pack = this.open.get(blob.type) ?? this.start(blob.type);
+      pack.blobs.append(bytes, blob.offset, blob.offset + blob.length);
+      pack.header.append(header, blob.start, blob.end);
+      if (pack.blobs.length + pack.header.length >= this.targetBytes[blob.type]) await this.close(blob.type);
     }
     free(movable([bytes]));
   }
 
-  private packFor(type: BlobType): OpenPack {
-    const pack =
-      this.open.get(type) ??
-      new OpenPack(this.spareBuffers.pop() ?? Buffer.allocUnsafeSlow(this.targetBytes.data + OVERRUN_BYTES));
+  private start(type: BlobType): OpenPack {
+    const buffer = this.spareBuffers.pop() ?? Buffer.allocUnsafeSlow(this.targetBytes.data + OVERRUN_BYTES);
+    const pack = {
+      blobs: new Filling(buffer),
+      header: new Filling(Buffer.allocUnsafeSlow(USUAL_HEADER_BYTES)),
+    };
     this.open.set(type, pack);
     return pack;
   }
@@ -109,11 +110,12 @@ export class Packer {
   }
 
   private async upload(pack: OpenPack): Promise<void> {
-    const header = encodeHeader(pack.blobs);
-    pack.append(sealHeader(this.repository.cipher, header));
-    if (pack.filled > MAX_PACK_BYTES)
+    // A copy of the exact size, since headers are kept until the index is written.
+    const header = Buffer.from(pack.header.bytes);
+    pack.blobs.append(sealHeader(this.repository.cipher, header));
+    const { bytes } = pack.blobs;
+    if (bytes.length > MAX_PACK_BYTES)
       throw errors.snapshot_too_large('a folder’s listing does not fit in a pack');
-    const bytes = pack.buffer.subarray(0, pack.filled);
     const id = idOf(bytes);
     try {
       await this.repository.storage.create(keyOf('data', id), bytes);
@@ -123,6 +125,6 @@ export class Packer {
     }
     this.stored.push({ id, size: bytes.length, header });
     this.bytesStored += bytes.length;
-    this.spareBuffers.push(pack.buffer);
+    this.spareBuffers.push(pack.blobs.buffer);
   }
 }

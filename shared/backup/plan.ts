@@ -30,6 +30,9 @@ export interface BackupPlan {
   paths: string[];
   /** Paths that were asked for, but that an exclude pattern matches. */
   excluded: BytePath[];
+  /** The sources that lie in no other: those that are folders, and the sizes of those that are files. */
+  outermostFolders: BytePath[];
+  outermostFileSizes: number[];
 }
 
 /** Lays the sources out as the snapshot will hold them. Throws if any of them is missing. */
@@ -40,7 +43,13 @@ export function planBackup(
   excludes: Patterns,
 ): BackupPlan {
   const asked = new Set(paths.map(existingPath));
-  const plan: BackupPlan = { root: newEntry(), paths: [], excluded: [] };
+  const plan: BackupPlan = {
+    root: newEntry(),
+    paths: [],
+    excluded: [],
+    outermostFolders: [],
+    outermostFileSizes: [],
+  };
   // Outer paths sort before the ones inside them.
   for (const path of [...asked].sort()) {
     if (excludes.matches(path)) {
@@ -48,10 +57,12 @@ export function planBackup(
       continue;
     }
     // Inside another source, symlinks are saved as symlinks, so the data belongs under its real path.
-    const saved = liesInSource(plan.root, path)
-      ? (realpathSync.native(toBytes(path), 'latin1') as BytePath)
-      : path;
-    Object.assign(entryAt(plan.root, saved), { isSource: true, isFile: statSync(toBytes(saved)).isFile() });
+    const isInner = liesInSource(plan.root, path);
+    const saved = isInner ? (realpathSync.native(toBytes(path), 'latin1') as BytePath) : path;
+    const stat = statSync(toBytes(saved));
+    Object.assign(entryAt(plan.root, saved), { isSource: true, isFile: stat.isFile() });
+    if (!isInner && stat.isDirectory()) plan.outermostFolders.push(saved);
+    if (!isInner && stat.isFile()) plan.outermostFileSizes.push(stat.size);
     plan.paths.push(toText(saved));
   }
   for (const { path: given, entries } of folders) {

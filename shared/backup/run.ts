@@ -1,8 +1,10 @@
+import type { BytePath } from '../filesystem/byte-path.js';
 import { Problems } from '../problems.js';
 import type { BlobReader } from '../repository/blob-reader.js';
 import { MAX_TREE_BYTES, type Id } from '../repository/layout.js';
 import type { Figures } from '../repository/snapshots.js';
 import type { WorkerPool } from '../threads/pool.js';
+import type { KnownFolders } from './known-folders.js';
 import type { Packer } from './packer.js';
 import { UnreadableEntry, type Tally } from './tally.js';
 import type { createTasks } from './tasks.js';
@@ -27,6 +29,7 @@ export class BackupRun {
     readonly pool: WorkerPool<typeof createTasks>,
     readonly reader: BlobReader,
     readonly packer: Packer,
+    readonly known: KnownFolders,
     signal?: AbortSignal,
     private readonly onProgress?: (progress: BackupProgress) => void,
   ) {
@@ -55,9 +58,17 @@ export class BackupRun {
     this.totals.files += tally.files;
     this.totals.bytesTotal += tally.bytesTotal;
     this.totals.bytesTransferred += tally.bytesTransferred;
-    for (const [path, cause] of tally.unreadable) this.unreadable.add(path, cause);
-    for (const [path, cause] of tally.warnings) this.warnings.add(path, cause);
+    for (const [path, cause] of tally.unreadable) {
+      this.unreadable.add(path, cause);
+      this.known.distrust(path);
+    }
+    for (const [path, cause] of tally.warnings) this.warn(path, cause);
     this.advance(0);
+  }
+
+  warn(path: BytePath, cause: string): void {
+    this.warnings.add(path, cause);
+    this.known.distrust(path);
   }
 
   /** Shows progress within a large file. It is taken back, as a negative, when the file is recorded. */

@@ -8,7 +8,8 @@ import type { Chunker } from '../repository/chunker.js';
 import { isUntouched, type TreeNode } from '../repository/node.js';
 import { encodeNode } from '../repository/node-json.js';
 import { MIB } from '../sizes.js';
-import { describeSpecial, newNode, reuseFile, settlingTime } from './describe.js';
+import { describeSpecial, newNode, reuseFile } from './describe.js';
+import { settlingTime } from './settling.js';
 import type { Sealer } from './sealer.js';
 import { countFailure, countNode, emptyTally, fromSource, type Tally } from './tally.js';
 
@@ -23,8 +24,6 @@ export interface ScanScope {
   path: BytePath;
   /** Entries on the way to a source path. They are left to the main thread, whatever they are. */
   named: ReadonlySet<BytePath>;
-  /** Count files and bytes, and read nothing. */
-  measureOnly: boolean;
 }
 
 /** An entry that one thread cannot finish by itself: a directory, or a large or restless file. */
@@ -80,7 +79,7 @@ export class Scanner {
   }
 
   private scanEntry(
-    { fd, measureOnly }: ScanScope,
+    { fd }: ScanScope,
     name: BytePath,
     path: BytePath,
     previous: TreeNode | undefined,
@@ -90,7 +89,6 @@ export class Scanner {
     const stat = fromSource(() => system.statEntry(fd, name));
     if (!stat) return undefined;
     if (stat.type === 'dir') return 'dir';
-    if (measureOnly) return void countNode(tally, path, newNode(name, stat, []), false);
 
     const unread =
       stat.type === 'file'

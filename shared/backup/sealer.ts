@@ -4,12 +4,12 @@ import type { BlobIndex } from '../repository/blob-index.js';
 import { isZeroChunk, MAX_CHUNK_BYTES, zeroChunkId } from '../repository/chunker.js';
 import type { Cipher } from '../repository/cipher.js';
 import { idOf, type Id } from '../repository/layout.js';
-import type { HeaderEntry } from '../repository/pack.js';
+import { encodeHeader, type HeaderEntry } from '../repository/pack.js';
 import { compress, compressBound } from '../repository/zstd.js';
 
-/** Blobs ready for a pack, end to end in `bytes`. */
+/** Blobs ready for a pack, end to end in `bytes`, and listed as in a pack's header. */
 export interface SealedBatch {
-  blobs: HeaderEntry[];
+  header: Uint8Array;
   bytes: Uint8Array;
 }
 
@@ -45,7 +45,7 @@ export class Sealer {
   takeBatch(): SealedBatch {
     const bytes = Buffer.allocUnsafeSlow(this.sealedLength);
     this.sealed.copy(bytes, 0, 0, this.sealedLength);
-    const batch = { blobs: this.blobs, bytes };
+    const batch = { header: encodeHeader(this.blobs), bytes };
     this.blobs = [];
     this.sealedLength = 0;
     return batch;

@@ -1,19 +1,18 @@
 import { hasCode } from '../coded-error.js';
 import { childPath, ROOT, type BytePath } from '../filesystem/byte-path.js';
-import { identityOf, type Stat } from '../filesystem/entry.js';
+import type { Stat } from '../filesystem/entry.js';
 import type { Patterns } from '../filesystem/patterns.js';
 import * as system from '../filesystem/system.js';
 import { MAX_DEPTH } from '../repository/layout.js';
 import type { TreeNode } from '../repository/node.js';
 import { describeHandle, newNode, replacedMeanwhile } from './describe.js';
 import type { NamedEntry } from './plan.js';
+import { crossesOver, isOffLimits, type Selection } from './selection.js';
 
 /** What decides whether a directory's contents are saved. */
 export interface EntryRules {
   excludes: Patterns;
-  oneFileSystem: boolean;
-  /** The identities of directories that are recorded, but never entered. */
-  skipped: ReadonlySet<string>;
+  selection: Selection;
 }
 
 /** A directory that is open and being saved. */
@@ -47,9 +46,12 @@ export function openChild(
   const path = childPath(parent.path, name);
   const plan = parent.plan?.children.get(name);
   const isNamed = plan !== undefined;
-  const crossesOver = rules.oneFileSystem && stat.deviceId !== parent.node.deviceId;
+  const { deviceId } = parent.node;
   // The scan has already applied the excludes to every entry but the named ones.
-  const reached = parent.listed && !crossesOver && !(isNamed && rules.excludes.matches(path));
+  const reached =
+    parent.listed &&
+    !crossesOver(stat, deviceId, rules.selection) &&
+    !(isNamed && rules.excludes.matches(path));
   const wanted = reached || plan?.isSource === true;
 
   // Opening it as a directory sets off an automount, so that is kept for those we mean to enter.
@@ -57,8 +59,7 @@ export function openChild(
   try {
     const node = describeDirectory(name, fd, wanted);
     if (node.type !== 'dir') throw replacedMeanwhile();
-    const isVirtual = node.deviceId !== parent.node.deviceId && system.isOnVirtualFileSystem(fd);
-    const listed = wanted && !isVirtual && !rules.skipped.has(identityOf(node));
+    const listed = wanted && !isOffLimits(fd, node, deviceId, rules.selection);
     if (plan?.isSource && !listed) throw new Error('it is a virtual file system, or bkp’s own storage');
     return { fd, path, node, depth: parent.depth + 1, listed, plan, storeTreesAnew: parent.storeTreesAnew };
   } catch (error) {

@@ -1,24 +1,22 @@
-import { readSync } from 'node:fs';
 import { hasCode, messageOf } from '../coded-error.js';
 import type { BytePath } from '../filesystem/byte-path.js';
 import { Patterns } from '../filesystem/patterns.js';
-import * as system from '../filesystem/system.js';
 import { openBlob, type SealedBlob } from '../repository/blob.js';
 import { BlobIndex, type SharedBlobIndex } from '../repository/blob-index.js';
 import { Chunker } from '../repository/chunker.js';
 import { Cipher } from '../repository/cipher.js';
 import type { Id } from '../repository/layout.js';
-import { nodeFinder, SLICE_BYTES, sliceTree, type TreeSlice } from '../repository/tree.js';
+import { joinTree, nodeFinder, SLICE_BYTES, sliceTree, type TreeSlice } from '../repository/tree.js';
 import type { HandOver } from '../threads/protocol.js';
-import { BATCH_ENTRIES, Scanner, type ScannedBatch, type ScanScope } from './scanner.js';
+import { Scanner, type ScannedBatch, type ScanScope } from './scanner.js';
 import { Sealer, type SealedBatch } from './sealer.js';
+import { selectedNames, type Selection } from './selection.js';
 
 export interface BackupSetup {
   key: Uint8Array;
   compresses: boolean;
   stored: SharedBlobIndex;
-  exclude: string[];
-  excludeCaches: boolean;
+  selection: Selection;
 }
 
 export interface ScanResult extends ScannedBatch {
@@ -30,6 +28,8 @@ export interface OpenedDirectory extends ScanResult {
   remaining: BytePath[];
   previous: TreeSlice[];
   previousIsDamaged: boolean;
+  /** Where the first batch finished every entry, which it does for most directories: the tree, in `sealed`. */
+  subtree?: Id;
 }
 
 export type BackupTasks = {
@@ -38,21 +38,19 @@ export type BackupTasks = {
     scope: ScanScope;
     listed: boolean;
     previous?: SealedBlob;
+    storeTreesAnew: boolean;
   }): OpenedDirectory | { unlistable: string; vanished: boolean };
   scanBatch(input: { scope: ScanScope; names: BytePath[]; previous: TreeSlice[] }): ScanResult;
   sealChunks(chunks: Uint8Array[]): { ids: Id[]; sealed: SealedBatch };
   sealTree(input: { tree: Uint8Array; evenIfStored: boolean }): { id: Id; sealed: SealedBatch };
 };
 
-const CACHE_TAG = 'CACHEDIR.TAG' as BytePath;
-const CACHE_TAG_SIGNATURE = 'Signature: 8a477f597d28d172789f06886806bc55';
-
 /** The work that a backup gives to worker threads. */
 export function createTasks(setup: BackupSetup, handOver: HandOver): BackupTasks {
   const cipher = new Cipher(setup.key);
   const stored = new BlobIndex(setup.stored);
   const sealer = new Sealer(cipher, stored, setup.compresses);
-  const scanner = new Scanner(sealer, new Chunker(setup.key), stored, new Patterns(setup.exclude));
+  const scanner = new Scanner(sealer, new Chunker(setup.key), stored, new Patterns(setup.selection.exclude));
 
   function takeSealed(): SealedBatch {
     const sealed = sealer.takeBatch();
@@ -65,8 +63,7 @@ export function createTasks(setup: BackupSetup, handOver: HandOver): BackupTasks
   }
 
   function namesIn(scope: ScanScope, listed: boolean): BytePath[] {
-    let names = listed ? system.listDirectory(scope.fd) : [];
-    if (setup.excludeCaches && names.includes(CACHE_TAG) && isTaggedAsCache(scope.fd)) names = [CACHE_TAG];
+    const names = listed ? selectedNames(scope.fd, setup.selection) : [];
     return scope.named.size === 0 ? names : [...new Set([...names, ...scope.named])].sort();
   }
 
@@ -79,7 +76,7 @@ export function createTasks(setup: BackupSetup, handOver: HandOver): BackupTasks
   }
 
   return {
-    openDirectory({ scope, listed, previous: previousBlob }) {
+    openDirectory({ scope, listed, previous: previousBlob, storeTreesAnew }) {
       let names: BytePath[];
       try {
         names = namesIn(scope, listed);
@@ -90,13 +87,21 @@ export function createTasks(setup: BackupSetup, handOver: HandOver): BackupTasks
         };
       }
       const previous = openPrevious(previousBlob);
-      const first = scanBatch({ scope, names: names.slice(0, BATCH_ENTRIES), previous: previous ?? [] });
-      const remaining = names.slice(first.consumed);
+      const { pieces, consumed, tally } = scanner.scan(scope, names, lenientFinder(previous ?? []));
+      const remaining = names.slice(consumed);
+      const isWhole = remaining.length === 0 && pieces.every((piece) => typeof piece === 'string');
+      const subtree = isWhole
+        ? sealer.add('tree', joinTree(pieces.map((piece) => Buffer.from(piece))), storeTreesAnew || !previous)
+        : undefined;
       return {
-        ...first,
+        pieces: isWhole ? [] : pieces,
+        consumed,
+        tally,
+        sealed: takeSealed(),
         remaining,
         previous: remaining.length > 0 ? (previous ?? []) : [],
         previousIsDamaged: !previous,
+        subtree,
       };
     },
     scanBatch,
@@ -124,16 +129,4 @@ function lenientFinder(previous: TreeSlice[]): ReturnType<typeof nodeFinder> {
       return undefined;
     }
   };
-}
-
-function isTaggedAsCache(directory: number): boolean {
-  const start = Buffer.alloc(CACHE_TAG_SIGNATURE.length);
-  try {
-    if (system.statEntry(directory, CACHE_TAG)?.type !== 'file') return false;
-    system.withHandle(system.openForReading(directory, CACHE_TAG), (fd) => readSync(fd, start));
-  } catch {
-    // In doubt, back the folder up.
-    return false;
-  }
-  return start.toString() === CACHE_TAG_SIGNATURE;
 }

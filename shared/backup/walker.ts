@@ -9,7 +9,7 @@ import { encodeNode } from '../repository/node-json.js';
 import { joinTree, slicesCovering, type TreeSlice } from '../repository/tree.js';
 import { free, movable } from '../threads/memory.js';
 import { mapInGroup } from '../threads/task-group.js';
-import { describeHandle, describeSpecial, newNode, reuseFile } from './describe.js';
+import { describeHandle, describeSpecial, reuseFile } from './describe.js';
 import { FileSaver } from './file-saver.js';
 import type { NamedEntry } from './plan.js';
 import type { BackupRun } from './run.js';
@@ -22,11 +22,11 @@ import {
   type SourceDirectory as Directory,
 } from './source-directory.js';
 import type { StreamedEntry } from './sources.js';
+import type { SurveyedFolder } from './survey.js';
 import { countFailure, countNode, emptyTally, fromSource, UnreadableEntry } from './tally.js';
 import type { OpenedDirectory, ScanResult } from './tasks.js';
 
 export interface WalkRules extends EntryRules {
-  measureOnly: boolean;
   /** Called for a source folder that has no files at any depth. */
   onEmptySource?: (path: BytePath) => Promise<void>;
 }
@@ -38,7 +38,12 @@ interface Saved<Nodes> {
 }
 
 type Piece = string | DeferredEntry;
-type FirstBatch = Saved<Piece[]> & Pick<OpenedDirectory, 'remaining' | 'previous' | 'consumed'>;
+type FirstBatch = Saved<Piece[]> & Pick<OpenedDirectory, 'remaining' | 'previous' | 'consumed' | 'subtree'>;
+
+interface SavedTree {
+  subtree: Id;
+  leaves: number;
+}
 
 interface Described {
   node: TreeNode;
@@ -76,11 +81,15 @@ export class Walker {
   private async saveDirectory(open: () => Directory, previous: Id | undefined): Promise<Described> {
     let opened: Directory | undefined;
     try {
-      const first = await this.slots.use(() => this.scanFirstBatch((opened = open()), previous));
+      const start = await this.slots.use(async () => {
+        const surveyed = this.run.known.enter((opened = open()));
+        return { surveyed, first: surveyed?.tree ? undefined : await this.scanFirstBatch(opened, previous) };
+      });
       const directory = opened!;
-      const { nodes: tree, leaves } = await this.completeTree(directory, first);
+      const { surveyed, first } = start;
+      const { subtree, leaves } = first ? await this.saveTree(directory, first) : this.reuseTree(surveyed!);
+      if (surveyed) surveyed.tree = subtree;
       if (leaves === 0 && directory.plan?.isSource) await this.rules.onEmptySource?.(directory.path);
-      const subtree = this.rules.measureOnly ? '' : await this.run.storeTree(tree, directory.storeTreesAnew);
       return { node: { ...directory.node, subtree }, leaves };
     } catch (error) {
       if (!(error instanceof UnreadableEntry)) this.run.stop(error);
@@ -90,26 +99,41 @@ export class Walker {
     }
   }
 
-  private async completeTree(directory: Directory, first: FirstBatch): Promise<Saved<Buffer>> {
+  private reuseTree({ tree, files, bytes, leaves }: SurveyedFolder): SavedTree {
+    this.run.record({ ...emptyTally(), files, bytesTotal: bytes });
+    return { subtree: tree!, leaves };
+  }
+
+  private async saveTree(directory: Directory, first: FirstBatch): Promise<SavedTree> {
+    if (first.subtree !== undefined) return { subtree: first.subtree, leaves: first.leaves };
     const saveFirst = async (): Promise<Saved<Buffer>[]> => [await this.saveSubdirectories(directory, first)];
     const saveRest = (): Promise<Saved<Buffer>[]> =>
       this.saveNames(directory, first.remaining, first.previous, first.consumed);
-    const batches = (await mapInGroup([saveFirst, saveRest], 2, (save) => save())).flat();
+    const batches =
+      first.remaining.length === 0
+        ? await saveFirst()
+        : (await mapInGroup([saveFirst, saveRest], 2, (save) => save())).flat();
     const slices = batches.map((batch) => batch.nodes);
     const tree = joinTree(slices);
     free(movable(slices));
-    return { nodes: tree, leaves: batches.reduce((sum, batch) => sum + batch.leaves, 0) };
+    return {
+      subtree: await this.run.storeTree(tree, directory.storeTreesAnew),
+      leaves: batches.reduce((sum, batch) => sum + batch.leaves, 0),
+    };
   }
 
   private async scanFirstBatch(directory: Directory, previousId: Id | undefined): Promise<FirstBatch> {
     this.run.signal.throwIfAborted();
     const previous = previousId === undefined ? undefined : await this.fetchPrevious(previousId);
-    const input = { scope: this.scopeOf(directory), listed: directory.listed, previous };
+    directory.storeTreesAnew ||= previousId !== undefined && !previous;
+    const { listed, storeTreesAnew } = directory;
+    const input = { scope: this.scopeOf(directory), listed, previous, storeTreesAnew };
     const result = await this.run.pool.run('openDirectory', input, previous ? [previous.bytes] : []);
     if ('unlistable' in result) throw new UnreadableEntry(result.unlistable, result.vanished);
-    if (result.previousIsDamaged || (previousId !== undefined && !previous)) directory.storeTreesAnew = true;
-    const { remaining, consumed } = result;
-    return { ...(await this.finishScan(directory, result)), remaining, previous: result.previous, consumed };
+    directory.storeTreesAnew ||= result.previousIsDamaged;
+    const { nodes, leaves } = await this.finishScan(directory, result);
+    const { remaining, consumed, subtree } = result;
+    return { nodes, leaves, remaining, previous: result.previous, consumed, subtree };
   }
 
   /** Shares out the rest of a directory, in batches about as long as the one that just filled up. */
@@ -163,12 +187,15 @@ export class Walker {
     batch: Saved<Piece[]>,
     due: (entry: DeferredEntry) => boolean,
   ): Promise<Saved<Piece[]>> {
+    const isDue = (piece: Piece): boolean => typeof piece !== 'string' && due(piece);
     let { leaves } = batch;
-    const nodes = await mapInGroup(batch.nodes, this.width, async (piece) => {
-      if (typeof piece === 'string' || !due(piece)) return piece;
-      const saved = await this.saveEntry(directory, piece);
+    const nodes = [...batch.nodes];
+    const deferred = [...nodes.keys()].filter((at) => isDue(nodes[at]!));
+    if (deferred.length === 0) return batch;
+    await mapInGroup(deferred, this.width, async (at) => {
+      const saved = await this.saveEntry(directory, nodes[at] as DeferredEntry);
       leaves += saved.leaves;
-      return saved.nodes;
+      nodes[at] = saved.nodes;
     });
     return { nodes, leaves };
   }
@@ -205,7 +232,6 @@ export class Walker {
     path: BytePath,
     plan: NamedEntry | undefined,
   ): Promise<Described> {
-    const { measureOnly } = this.rules;
     if (plan?.stream) return { node: await this.files.saveStream(name, plan.stream), wasRead: true };
     // A path that was asked for by name means what it leads to, even through symlinks.
     const follow = plan !== undefined;
@@ -221,9 +247,7 @@ export class Walker {
       return this.saveDirectory(open, previous?.subtree);
     }
     if (stat.type !== 'file') return { node: fromSource(() => describeSpecial(parent.fd, name, follow)) };
-    const unread = measureOnly
-      ? newNode(name, stat, [])
-      : reuseFile(stat, previous, this.run.reader.inventory.index);
+    const unread = reuseFile(stat, previous, this.run.reader.inventory.index);
     return unread ? { node: unread } : { node: await this.files.saveFile(source), wasRead: true };
   }
 
@@ -242,7 +266,7 @@ export class Walker {
   }
 
   private scopeOf({ fd, path, plan }: Directory): ScanScope {
-    return { fd, path, named: new Set(plan?.children.keys()), measureOnly: this.rules.measureOnly };
+    return { fd, path, named: new Set(plan?.children.keys()) };
   }
 
   private async fetchPrevious(id: Id): Promise<SealedBlob | undefined> {

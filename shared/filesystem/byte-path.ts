@@ -54,6 +54,11 @@ export function childPath(parent: BytePath, name: BytePath): BytePath {
   return (parent === ROOT ? ROOT + name : `${parent}/${name}`) as BytePath;
 }
 
+/** The root is its own parent. */
+export function parentPath(path: BytePath): BytePath {
+  return (path.slice(0, path.lastIndexOf('/')) || ROOT) as BytePath;
+}
+
 export function namesIn(path: BytePath): BytePath[] {
   return path.split('/').filter((name) => name !== '') as BytePath[];
 }

@@ -38,6 +38,10 @@ export class Patterns {
     for (const [position, text] of patterns.entries()) if (text !== '') this.add(text, position);
   }
 
+  get isEmpty(): boolean {
+    return this.patterns.length === 0;
+  }
+
   matches(path: BytePath): boolean {
     const decisive = this.matching(path).at(-1);
     return decisive !== undefined && !isNegated(decisive);
@@ -45,7 +49,7 @@ export class Patterns {
 
   /** The patterns that fit the path, with or without `!`, in the order given. */
   matching(path: BytePath): string[] {
-    if (this.patterns.length === 0) return [];
+    if (this.isEmpty) return [];
     const positions = this.reachedBy(path).flatMap((branch) => branch.endings);
     return positions.sort((a, b) => a - b).map((position) => this.patterns[position]!);
   }

@@ -1,5 +1,6 @@
 import { Packer } from '../backup/packer.js';
 import { writeIndex } from '../repository/index-files.js';
+import { encodeHeader } from '../repository/pack.js';
 import { sum } from './plan.js';
 import { soundCopies } from './sound-copies.js';
 import type { PackUse, Survey } from './survey.js';
@@ -21,7 +22,7 @@ export async function repack(
   try {
     for await (const batch of soundCopies(reader, moving, signal)) {
       await packer.add({
-        blobs: batch.map(({ copy }) => copy),
+        header: encodeHeader(batch.map(({ copy }) => copy)),
         bytes: Buffer.concat(batch.map(({ blob }) => blob.bytes)),
       });
       onCopied?.(sum(batch, ({ copy }) => copy.length));

@@ -1,6 +1,7 @@
 import { randomInt } from 'node:crypto';
 import type { BlobType, PackedBlob } from './blob.js';
 import type { Id } from './layout.js';
+import { HeaderCursor, type Pack } from './pack.js';
 
 export interface BlobLocation extends PackedBlob {
   pack: Id;
@@ -46,20 +47,29 @@ export class BlobIndex {
     return this.count;
   }
 
+  /** The packs whose blobs it holds. */
+  get packIds(): readonly Id[] {
+    return this.packs;
+  }
+
   add(pack: Id, blob: PackedBlob): void {
-    if (this.packs.at(-1) !== pack) this.packs.push(pack);
-    const entry = ++this.count;
-    const page = (this.memory.pages[entry >>> PAGE_BITS] ??= sharedWords(ENTRY_WORDS << PAGE_BITS));
-    const at = startOf(entry);
     wantedBytes.write(blob.id, 'hex');
-    page.set(wanted, at);
-    page[at + PACK_AND_TYPE] = (this.packs.length - 1) * 2 + typeBit(blob.type);
-    page[at + OFFSET] = blob.offset;
-    page[at + LENGTH] = blob.length;
-    page[at + UNCOMPRESSED_LENGTH] = blob.uncompressedLength;
-    if (entry <= this.memory.buckets.length) return this.chain(entry);
-    this.memory.buckets = sharedWords(this.memory.buckets.length * 4);
-    for (let each = 1; each <= entry; each++) this.chain(each);
+    this.addWanted(pack, blob);
+  }
+
+  addPack({ id, header }: Pack): void {
+    for (const blob = new HeaderCursor(header); blob.next();) {
+      blob.copyId(wantedBytes);
+      this.addWanted(id, blob);
+    }
+  }
+
+  /** For an index that serves as a set. False if it had the blob already. */
+  addIfNew(blob: HeaderCursor): boolean {
+    blob.copyId(wantedBytes);
+    if (this.nextMatch(blob.type, this.wantedChain()) !== 0) return false;
+    this.addWanted('', blob);
+    return true;
   }
 
   has(type: BlobType, id: Id): boolean {
@@ -83,6 +93,21 @@ export class BlobIndex {
     }
   }
 
+  private addWanted(pack: Id, blob: PackedBlob): void {
+    if (this.packs.at(-1) !== pack) this.packs.push(pack);
+    const entry = ++this.count;
+    const page = (this.memory.pages[entry >>> PAGE_BITS] ??= sharedWords(ENTRY_WORDS << PAGE_BITS));
+    const at = startOf(entry);
+    for (let word = 0; word < ID_WORDS; word++) page[at + word] = wanted[word]!;
+    page[at + PACK_AND_TYPE] = (this.packs.length - 1) * 2 + typeBit(blob.type);
+    page[at + OFFSET] = blob.offset;
+    page[at + LENGTH] = blob.length;
+    page[at + UNCOMPRESSED_LENGTH] = blob.uncompressedLength;
+    if (entry <= this.memory.buckets.length) return this.chain(entry);
+    this.memory.buckets = sharedWords(this.memory.buckets.length * 4);
+    for (let each = 1; each <= entry; each++) this.chain(each);
+  }
+
   private locationOf(entry: number, id: Id): BlobLocation {
     const page = this.pageOf(entry);
     const at = startOf(entry);
@@ -99,6 +124,10 @@ export class BlobIndex {
   /** Makes `id` the wanted one, and returns the first entry that could be it. */
   private chainOf(id: Id): number {
     wantedBytes.write(id, 'hex');
+    return this.wantedChain();
+  }
+
+  private wantedChain(): number {
     return this.memory.buckets[this.bucketOf(wanted, 0)]!;
   }
 

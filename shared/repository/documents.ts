@@ -51,14 +51,24 @@ export async function readDocument<T>(
   id: Id,
   parse: (json: unknown) => T,
 ): Promise<T> {
-  const cache = kind === 'locks' ? undefined : repository.cache;
-  const sealed = await (cache ? cache.read(kind, id) : repository.storage.read(keyOf(kind, id)));
+  const sealed = await readSealed(repository, kind, id);
   try {
-    if (idOf(sealed) !== id) throw new Error('its content does not match its name');
     return parse(JSON.parse(unseal(repository, sealed).toString()));
   } catch (error) {
-    throw errors.data_damaged(`${NAMES[kind]} ${shortId(id)}`, messageOf(error));
+    throw damaged(kind, id, messageOf(error));
   }
+}
+
+/** A document as it is stored, proven to be the one that its name says. */
+export async function readSealed(repository: Repository, kind: DocumentKind, id: Id): Promise<Buffer> {
+  const cache = kind === 'locks' ? undefined : repository.cache;
+  const sealed = await (cache ? cache.read(kind, id) : repository.storage.read(keyOf(kind, id)));
+  if (idOf(sealed) !== id) throw damaged(kind, id, 'its content does not match its name');
+  return sealed;
+}
+
+function damaged(kind: DocumentKind, id: Id, cause: string): Error {
+  return errors.data_damaged(`${NAMES[kind]} ${shortId(id)}`, cause);
 }
 
 function unseal(repository: Repository, sealed: Buffer): Buffer {

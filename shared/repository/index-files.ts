@@ -1,6 +1,7 @@
 import type { StoredObject } from '../storage/storage.js';
 import { hasPlausibleSize, type BlobType, type PackedBlob } from './blob.js';
 import { readDocument, sealDocument, storeDocument } from './documents.js';
+import { MIN_MEMO_FILE_BYTES, rememberIndex } from './index-memo.js';
 import { isId, keyOf, type Id } from './layout.js';
 import { blobsIn, type Pack } from './pack.js';
 import type { Repository } from './repository.js';
@@ -23,7 +24,7 @@ export async function writeIndex(repository: Repository, packs: Pack[]): Promise
   const written: StoredObject[] = [];
   let waiting: StoredPack[] = [];
   let blobCount = 0;
-  for (const pack of packs) {
+  for (const [position, pack] of packs.entries()) {
     const blobs = blobsIn(pack).map(({ id, type, offset, length, uncompressedLength }) => ({
       id,
       type,
@@ -33,13 +34,18 @@ export async function writeIndex(repository: Repository, packs: Pack[]): Promise
     }));
     waiting.push({ id: pack.id, blobs });
     blobCount += blobs.length;
-    if (blobCount >= BLOBS_PER_FILE || pack === packs.at(-1)) {
-      const document = sealDocument(repository, { packs: waiting });
-      await storeDocument(repository, 'index', document);
-      written.push({ key: keyOf('index', document.id), size: document.sealed.length });
-      waiting = [];
-      blobCount = 0;
-    }
+    if (blobCount < BLOBS_PER_FILE && position < packs.length - 1) continue;
+
+    const document = sealDocument(repository, { packs: waiting });
+    const size = document.sealed.length;
+    const listed = packs.slice(position + 1 - waiting.length, position + 1);
+    await Promise.all([
+      storeDocument(repository, 'index', document),
+      size >= MIN_MEMO_FILE_BYTES && rememberIndex(repository, document.id, listed),
+    ]);
+    written.push({ key: keyOf('index', document.id), size });
+    waiting = [];
+    blobCount = 0;
   }
   return written;
 }

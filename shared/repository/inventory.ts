@@ -1,11 +1,13 @@
 import pLimit from 'p-limit';
 import { messageOf } from '../coded-error.js';
 import { errors } from '../errors.js';
+import type { PackedBlob } from './blob.js';
 import { BlobIndex } from './blob-index.js';
 import { confirmDamage } from './damage.js';
-import { DOCUMENT_READS } from './documents.js';
+import { DOCUMENT_READS, readSealed } from './documents.js';
 import { readIndexFile, type IndexedPack } from './index-files.js';
-import { keyOf, listFiles, shortId, type Id } from './layout.js';
+import { MIN_MEMO_FILE_BYTES, recallIndex, rememberIndex } from './index-memo.js';
+import { keyOf, listFiles, MAX_PACK_BYTES, shortId, type Id } from './layout.js';
 import { blobsIn, encodeHeader, packSize, readPack, type Pack } from './pack.js';
 import type { Repository } from './repository.js';
 
@@ -42,7 +44,7 @@ export async function takeInventory(
   repository: Repository,
   options: InventoryOptions = {},
 ): Promise<Inventory> {
-  const { storage, cache } = repository;
+  const { storage, cache, memos } = repository;
   // In this order, since a pack is stored before its index.
   const indexFiles = await listFiles(storage, 'index');
   const packSizes = await listFiles(storage, 'data');
@@ -57,9 +59,9 @@ export async function takeInventory(
   };
 
   const indexed = new Set<Id>();
-  await pLimit(INDEX_READS).map(indexFiles.keys(), async (id) => {
+  await pLimit(INDEX_READS).map(indexFiles, async ([id, size]) => {
     try {
-      const packs = await readIndexFile(repository, id);
+      const packs = await readIndexedPacks(repository, id, size, packSizes);
       inventory.indexFiles.set(
         id,
         packs.map((pack) => pack.id),
@@ -81,7 +83,11 @@ export async function takeInventory(
       addUnindexedPack(repository, inventory, id, size, options),
     );
   }
-  await Promise.all([cache?.keepOnly('index', indexFiles), cache?.keepOnly('data', packSizes)]);
+  await Promise.all([
+    cache?.keepOnly('index', indexFiles),
+    cache?.keepOnly('data', packSizes),
+    memos?.keepOnly('indexes', indexFiles),
+  ]);
   return inventory;
 }
 
@@ -89,13 +95,54 @@ export function damagedIndexes({ indexFiles }: Inventory): string[] {
   return [...indexFiles.values()].filter((listed) => typeof listed === 'string');
 }
 
+/** An index file's packs: by their headers, if a memo has them and storage holds them all. */
+async function readIndexedPacks(
+  repository: Repository,
+  id: Id,
+  size: number,
+  packSizes: Map<Id, number>,
+): Promise<(Pack | IndexedPack)[]> {
+  if (!repository.memos || size < MIN_MEMO_FILE_BYTES) return readIndexFile(repository, id);
+  const recalled = await recallIndex(repository, id);
+  if (recalled?.every((pack) => packSizes.get(pack.id) === pack.size)) {
+    // The memo saves the parsing, but must not hide damage to the file.
+    await readSealed(repository, 'index', id);
+    return recalled;
+  }
+  const packs = await readIndexFile(repository, id);
+  const withHeaders = packs.map(withHeader);
+  if (!recalled && withHeaders.every((pack) => pack !== undefined))
+    await rememberIndex(repository, id, withHeaders);
+  return packs;
+}
+
+/** Undefined unless its blobs lie end to end, as a header would place them. */
+function withHeader({ id, blobs }: IndexedPack): Pack | undefined {
+  const inOrder = inPackOrder(blobs);
+  let end = 0;
+  for (const { offset, length } of inOrder) {
+    if (offset !== end) return undefined;
+    end += length;
+  }
+  const size = packSize(blobs);
+  return size <= MAX_PACK_BYTES ? { id, size, header: encodeHeader(inOrder) } : undefined;
+}
+
+function inPackOrder(blobs: PackedBlob[]): PackedBlob[] {
+  return blobs.toSorted((a, b) => a.offset - b.offset);
+}
+
 /** Returns whether the pack is in storage just as the index describes it. */
-function addIndexedPack(inventory: Inventory, pack: IndexedPack, options: InventoryOptions): boolean {
+function addIndexedPack(inventory: Inventory, pack: Pack | IndexedPack, options: InventoryOptions): boolean {
+  if ('header' in pack) {
+    inventory.index.addPack(pack);
+    if (options.keepHeaders) inventory.indexed.push(pack);
+    return true;
+  }
   const size = inventory.packSizes.get(pack.id);
   const whole = size === packSize(pack.blobs);
   if (whole && options.keepHeaders) {
-    const header = encodeHeader(pack.blobs.toSorted((a, b) => a.offset - b.offset));
-    inventory.indexed.push({ id: pack.id, size, header });
+    inventory.indexed.push({ id: pack.id, size, header: encodeHeader(inPackOrder(pack.blobs)) });
   }
   if (!whole) inventory.lostPacks.set(pack.id, size === undefined ? 'missing' : 'resized');
   if (size !== undefined && (whole || options.salvage)) {
@@ -122,7 +169,7 @@ async function addUnindexedPack(
     if (repository.version > 1 && blobs.some((blob) => blob.type !== blobs[0]!.type)) {
       throw errors.data_damaged(`Pack ${shortId(id)}`, 'it mixes trees and data');
     }
-    for (const blob of blobs) inventory.index.add(id, blob);
+    inventory.index.addPack(pack);
     // Early restic versions spread one pack's entries over several index files. Its header settles it.
     if (!inventory.lostPacks.delete(id)) inventory.unindexed.push(pack);
     else if (options.keepHeaders) inventory.indexed.push(pack);

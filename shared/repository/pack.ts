@@ -1,7 +1,7 @@
 import { errors } from '../errors.js';
 import { KIB, MIB } from '../sizes.js';
 import type { ByteRange } from '../storage/storage.js';
-import { hasPlausibleSize, type PackedBlob } from './blob.js';
+import { hasPlausibleSize, type BlobType, type PackedBlob } from './blob.js';
 import { CIPHER_OVERHEAD, type Cipher } from './cipher.js';
 import { shortId, type Id } from './layout.js';
 
@@ -59,27 +59,55 @@ export function sealHeader(cipher: Cipher, header: Buffer): Buffer {
   return tail;
 }
 
+/** Steps through a header without making an object or a string for each blob, as there can be millions. */
+export class HeaderCursor implements PackedBlob {
+  type: BlobType = 'data';
+  offset = 0;
+  length = 0;
+  uncompressedLength = 0;
+  /** Where the current entry lies in the header. */
+  start = 0;
+  end = 0;
+
+  constructor(private readonly header: Buffer) {}
+
+  get id(): Id {
+    return this.header.toString('hex', this.end - ID_BYTES, this.end);
+  }
+
+  copyId(into: Uint8Array): void {
+    const from = this.end - ID_BYTES;
+    for (let byte = 0; byte < ID_BYTES; byte++) into[byte] = this.header[from + byte]!;
+  }
+
+  /** False at the header's end, and before an entry that is malformed. */
+  next(): boolean {
+    const { header, end: start } = this;
+    if (start === header.length) return false;
+    const flags = header[start]!;
+    const compressed = (flags & COMPRESSED_FLAG) !== 0;
+    const end = start + 1 + (compressed ? 2 : 1) * LENGTH_BYTES + ID_BYTES;
+    if (flags > (TREE_FLAG | COMPRESSED_FLAG) || end > header.length) return false;
+    this.type = flags & TREE_FLAG ? 'tree' : 'data';
+    this.offset += this.length;
+    this.length = header.readUInt32LE(start + 1);
+    this.uncompressedLength = compressed ? header.readUInt32LE(start + 1 + LENGTH_BYTES) : 0;
+    this.start = start;
+    this.end = end;
+    return true;
+  }
+}
+
 /** Throws unless the header accounts for every byte of the pack. */
 export function blobsIn({ id, size, header }: Pack): PackedBlob[] {
   const blobs: PackedBlob[] = [];
-  for (let at = 0, offset = 0; at < header.length;) {
-    const flags = header[at]!;
-    const compressed = (flags & COMPRESSED_FLAG) !== 0;
-    const end = at + 1 + (compressed ? 2 : 1) * LENGTH_BYTES + ID_BYTES;
-    if (flags > (TREE_FLAG | COMPRESSED_FLAG) || end > header.length)
-      throw damaged(id, 'its header is malformed');
-    const blob: PackedBlob = {
-      id: header.toString('hex', end - ID_BYTES, end),
-      type: flags & TREE_FLAG ? 'tree' : 'data',
-      offset,
-      length: header.readUInt32LE(at + 1),
-      uncompressedLength: compressed ? header.readUInt32LE(at + 1 + LENGTH_BYTES) : 0,
-    };
-    if (!hasPlausibleSize(blob)) throw damaged(id, 'it lists a blob of impossible size');
-    blobs.push(blob);
-    offset += blob.length;
-    at = end;
+  const entry = new HeaderCursor(header);
+  while (entry.next()) {
+    if (!hasPlausibleSize(entry)) throw damaged(id, 'it lists a blob of impossible size');
+    const { type, offset, length, uncompressedLength } = entry;
+    blobs.push({ id: entry.id, type, offset, length, uncompressedLength });
   }
+  if (entry.end < header.length) throw damaged(id, 'its header is malformed');
   if (blobs.length === 0 || packSize(blobs) !== size) throw damaged(id, 'its header does not match its size');
   return blobs;
 }

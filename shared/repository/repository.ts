@@ -7,6 +7,7 @@ import { Cache } from './cache.js';
 import { Cipher, KEY_BYTES } from './cipher.js';
 import { openKey, RANDOM_PASSWORD_COST, sealKey, TYPED_PASSWORD_COST } from './keys.js';
 import { CONFIG_KEY, idOf, isId, keyOf, listFiles, shortId, type Id } from './layout.js';
+import { Memos } from './memos.js';
 import { randomChunkerPolynomial } from './polynomial.js';
 
 export interface Repository {
@@ -19,6 +20,20 @@ export interface Repository {
   readonly key: Uint8Array;
   readonly cipher: Cipher;
   readonly cache?: Cache;
+  readonly memos?: Memos;
+}
+
+/** A repository whose key is still being made from its password. */
+export interface OpeningRepository {
+  storage: Storage;
+  opened: Promise<Repository>;
+}
+
+export interface CacheOptions {
+  /** Where to keep what saves work at the next opening. */
+  cacheDir?: string;
+  /** Whether storage is as near as the cache, so that copies of its files would gain nothing. */
+  isLocal?: boolean;
 }
 
 interface Config {
@@ -63,11 +78,10 @@ export async function initRepository(
   return assemble(storage, key, config);
 }
 
-/** With `cacheDir`, indexes, snapshots and trees are downloaded only once. */
 export async function openRepository(
   storage: Storage,
   password: string,
-  { cacheDir }: { cacheDir?: string } = {},
+  caching: CacheOptions = {},
 ): Promise<Repository> {
   const [sealedConfig, keyFiles] = await Promise.all([readConfig(storage), listFiles(storage, 'keys')]);
   if (!sealedConfig) throw errors.repository_missing(storage.location);
@@ -83,7 +97,7 @@ export async function openRepository(
     const key = await openKey(keyFile, password);
     if (!key) continue;
     const config = new Cipher(key).decrypt(sealedConfig);
-    if (config) return assemble(storage, key, JSON.parse(config.toString()) as Config, cacheDir);
+    if (config) return assemble(storage, key, JSON.parse(config.toString()) as Config, caching);
     failure = errors.data_damaged('The repository’s config', 'it fails authentication');
   }
   throw failure;
@@ -98,10 +112,14 @@ async function readConfig(storage: Storage): Promise<Buffer | undefined> {
   }
 }
 
-function assemble(storage: Storage, key: Uint8Array, config: Config, cacheDir?: string): Repository {
+function assemble(storage: Storage, key: Uint8Array, config: Config, caching: CacheOptions = {}): Repository {
   const { version, id } = config;
   if (version !== 1 && version !== 2) throw errors.repository_version(String(version));
   if (!isId(id)) throw errors.data_damaged('The repository’s config', 'its id is malformed');
-  const cache = cacheDir === undefined ? undefined : new Cache(join(cacheDir, id), storage);
-  return { id, version, managed: config.bkp_managed === true, storage, key, cipher: new Cipher(key), cache };
+  const cipher = new Cipher(key);
+  const repository = { id, version, managed: config.bkp_managed === true, storage, key, cipher } as const;
+  if (caching.cacheDir === undefined) return repository;
+  const folder = join(caching.cacheDir, id);
+  const cache = caching.isLocal ? undefined : new Cache(folder, storage);
+  return { ...repository, cache, memos: new Memos(folder, cipher) };
 }

@@ -14,3 +14,8 @@ export function movable(views: Uint8Array[]): ArrayBuffer[] {
 export function free(buffers: ArrayBuffer[]): void {
   if (buffers.length > 0) nowhere.postMessage(undefined, buffers);
 }
+
+/** A Buffer arrives from another thread as a plain Uint8Array. This makes it one again, without a copy. */
+export function asBuffer({ buffer, byteOffset, length }: Uint8Array): Buffer {
+  return Buffer.from(buffer, byteOffset, length);
+}

@@ -4,7 +4,14 @@ import { Worker } from 'node:worker_threads';
 import { BkpError } from '../coded-error.js';
 import { errors } from '../errors.js';
 import { movable } from './memory.js';
-import { type CreateTasks, type Failure, type Reply, type Request, type TaskSetName } from './protocol.js';
+import {
+  type CreateTasks,
+  type Failure,
+  type Reply,
+  type Request,
+  type TaskRequest,
+  type TaskSetName,
+} from './protocol.js';
 
 /** Each thread costs about 40 MB, and beyond this many the disk is usually the limit. */
 const MAX_DEFAULT_THREADS = 6;
@@ -12,7 +19,7 @@ const MAX_DEFAULT_THREADS = 6;
 const TASKS_PER_THREAD = 2;
 
 interface Task {
-  request: Extract<Request, { id: number }>;
+  request: TaskRequest;
   resolve(output: unknown): void;
   reject(error: unknown): void;
 }
@@ -20,6 +27,8 @@ interface Task {
 interface Thread {
   worker: Worker;
   tasks: Map<number, Task>;
+  /** How many of the pool's preparations it has been sent. */
+  prepared: number;
 }
 
 function threadCount(): number {
@@ -37,17 +46,27 @@ export class WorkerPool<Create extends CreateTasks> {
   readonly size: number = threadCount();
   private readonly threads: Thread[] = [];
   private readonly waiting: Task[] = [];
-  private setup?: Request;
+  /** What a thread must be told before its first task: the module to load, and then its setup. */
+  private preparations: Request[] = [];
   private nextId = 0;
 
-  constructor(private readonly taskSet: TaskSetName) {
+  constructor(taskSet: TaskSetName) {
     this.startThread();
+    this.switchTo(taskSet);
+  }
+
+  /** Keeps the threads for another task module. No task may be under way. */
+  switchTo<Next extends CreateTasks>(taskSet: TaskSetName): WorkerPool<Next> {
+    this.preparations = [{ load: taskSet }];
+    for (const thread of this.threads) thread.prepared = 0;
+    // Small jobs need one thread only, so the others load it when they get a task.
+    if (this.threads[0]) this.prepare(this.threads[0]);
+    return this as unknown as WorkerPool<Next>;
   }
 
   /** Must come before the first task. */
   setUp(setup: Parameters<Create>[0]): void {
-    this.setup = { setup };
-    for (const { worker } of this.threads) worker.postMessage(this.setup);
+    this.preparations.push({ setup });
   }
 
   /** The memory of the views in `move` goes to the thread, and cannot be used here afterwards. */
@@ -78,19 +97,25 @@ export class WorkerPool<Create extends CreateTasks> {
       if (thread.tasks.size >= TASKS_PER_THREAD) return;
       const task = this.waiting.shift()!;
       thread.tasks.set(task.request.id, task);
+      this.prepare(thread);
       thread.worker.postMessage(task.request, task.request.moved);
+    }
+  }
+
+  private prepare(thread: Thread): void {
+    while (thread.prepared < this.preparations.length) {
+      thread.worker.postMessage(this.preparations[thread.prepared++]);
     }
   }
 
   private startThread(): Thread {
     const worker = new Worker(createRequire(import.meta.url).resolve('#engine-worker'), {
-      workerData: this.taskSet,
       execArgv: [],
       // Threads use directories that the main thread opened, and must not close them on exit.
       trackUnmanagedFds: false,
       resourceLimits: { maxYoungGenerationSizeMb: 16 },
     });
-    const thread: Thread = { worker, tasks: new Map() };
+    const thread: Thread = { worker, tasks: new Map(), prepared: 0 };
     worker.on('message', (reply: Reply) => {
       const task = thread.tasks.get(reply.id);
       thread.tasks.delete(reply.id);
@@ -102,7 +127,6 @@ export class WorkerPool<Create extends CreateTasks> {
       this.threads.splice(this.threads.indexOf(thread), 1);
       for (const task of [...thread.tasks.values(), ...this.waiting.splice(0)]) task.reject(error);
     });
-    if (this.setup) worker.postMessage(this.setup);
     this.threads.push(thread);
     return thread;
   }

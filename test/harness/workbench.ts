@@ -3,6 +3,7 @@ import { mkdirSync, readdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect } from 'vitest';
 import { backup, type BackupOptions } from '../../shared/backup/backup.js';
+import { Memos } from '../../shared/repository/memos.js';
 import { initRepository, type Repository } from '../../shared/repository/repository.js';
 import { findSnapshot } from '../../shared/repository/snapshots.js';
 import { restore, type RestoreOptions } from '../../shared/restore/restore.js';
@@ -51,7 +52,10 @@ export class Workbench {
   /** With a repository that bkp made. */
   static async with(files: Record<string, string | Buffer> = {}) {
     const bench = new Workbench(files);
-    bench.repository = await initRepository(new FolderStorage(bench.repo), PASSWORD);
+    const repository = await initRepository(new FolderStorage(bench.repo), PASSWORD);
+    // The same memos as its commands have.
+    const memos = new Memos(join(bench.env.BKP_CACHE_DIR!, repository.id), repository.cipher);
+    bench.repository = { ...repository, memos };
     return bench;
   }
 

@@ -26,6 +26,16 @@ const FIELD = {
 const LITTLE = endianness() === 'LE';
 const answer = Buffer.alloc(256);
 const fields = new DataView(answer.buffer, answer.byteOffset);
+const words = new Uint32Array(answer.buffer, answer.byteOffset, answer.length / 4);
+const STAMPED_WORDS = Uint8Array.from([
+  ...wordsAt(FIELD.dev, 2),
+  ...wordsAt(FIELD.rdev, 2),
+  // Links, owner, group, mode, inode and size.
+  ...wordsAt(FIELD.links, 8),
+  ...wordsAt(FIELD.ctime, 3),
+  ...wordsAt(FIELD.mtime, 3),
+]);
+export const STAMP_WORDS = STAMPED_WORDS.length;
 const typeByBits = new Map(
   Object.entries(ENTRY_TYPES).map(([type, bits]) => [bits as number, type as EntryType]),
 );
@@ -53,10 +63,36 @@ const VIRTUAL_FILE_SYSTEMS = new Set(
 
 /** Describes the entry itself, not what a symlink points at. Undefined if there is none. */
 export function statEntry(directory: number, name: BytePath): Stat | undefined {
-  const result = statx(directory, cString(name), AT_SYMLINK_NOFOLLOW | AT_NO_AUTOMOUNT, BASIC_FIELDS, answer);
-  if (failedWith(result, 'ENOENT')) return undefined;
-  checked(result);
-  return readAnswer();
+  return askAbout(directory, name) ? readAnswer() : undefined;
+}
+
+/** The part of a `Stat` that costs nothing to read. */
+export interface Glance extends Pick<Stat, 'type' | 'size' | 'uid' | 'gid'> {
+  ctimeSeconds: number;
+}
+
+/**
+ * As `statEntry`, for a caller that only compares. It writes a stamp of `STAMP_WORDS`, which differs
+ * if anything in the entry's `Stat` does, apart from the device id of an entry with no hard links.
+ */
+export function stampEntry(
+  directory: number,
+  name: BytePath,
+  stamps: Uint32Array,
+  at: number,
+): Glance | undefined {
+  if (!askAbout(directory, name)) return undefined;
+  const type = typeOfAnswer();
+  for (let word = 0; word < STAMP_WORDS; word++) stamps[at + word] = words[STAMPED_WORDS[word]!]!;
+  // Device ids can change at each boot, and only hard links need them.
+  if (type === 'dir' || words[FIELD.links / 4] === 1) stamps[at] = stamps[at + 1] = 0;
+  return {
+    type,
+    size: numberAt(FIELD.size),
+    uid: words[FIELD.uid / 4]!,
+    gid: words[FIELD.gid / 4]!,
+    ctimeSeconds: numberAt(FIELD.ctime),
+  };
 }
 
 export function statHandle(fd: number): Stat {
@@ -75,16 +111,32 @@ export function splitDevice(device: bigint): { major: number; minor: number } {
   };
 }
 
-function readAnswer(): Stat {
-  const mode = fields.getUint16(FIELD.mode, LITTLE);
-  const type = typeByBits.get(mode & 0o170000);
+function wordsAt(offset: number, count: number): number[] {
+  return Array.from({ length: count }, (_, word) => offset / 4 + word);
+}
+
+/** Fills `answer`, or returns false if there is no such entry. */
+function askAbout(directory: number, name: BytePath): boolean {
+  const result = statx(directory, cString(name), AT_SYMLINK_NOFOLLOW | AT_NO_AUTOMOUNT, BASIC_FIELDS, answer);
+  if (failedWith(result, 'ENOENT')) return false;
+  checked(result);
+  return true;
+}
+
+function typeOfAnswer(): EntryType {
+  const type = typeByBits.get(fields.getUint16(FIELD.mode, LITTLE) & 0o170000);
   if (type === undefined) throw new Error('unknown kind of file');
+  return type;
+}
+
+function readAnswer(): Stat {
+  const type = typeOfAnswer();
   return {
     type,
-    mode: mode & 0o7777,
+    mode: fields.getUint16(FIELD.mode, LITTLE) & 0o7777,
     uid: fields.getUint32(FIELD.uid, LITTLE),
     gid: fields.getUint32(FIELD.gid, LITTLE),
-    size: Number(fields.getBigUint64(FIELD.size, LITTLE)),
+    size: numberAt(FIELD.size),
     links: fields.getUint32(FIELD.links, LITTLE),
     mtime: timeAt(FIELD.mtime),
     ctime: timeAt(FIELD.ctime),
@@ -94,8 +146,14 @@ function readAnswer(): Stat {
   };
 }
 
+/** A signed 64-bit field, without the cost of a bigint. */
+function numberAt(offset: number): number {
+  const low = fields.getUint32(offset + (LITTLE ? 0 : 4), LITTLE);
+  return low + fields.getInt32(offset + (LITTLE ? 4 : 0), LITTLE) * 2 ** 32;
+}
+
 function timeAt(offset: number): Timestamp {
-  return formatTimestamp(Number(fields.getBigInt64(offset, LITTLE)), fields.getUint32(offset + 8, LITTLE));
+  return formatTimestamp(numberAt(offset), fields.getUint32(offset + 8, LITTLE));
 }
 
 /** Linux majors have 12 bits and minors 20; `dev_t` puts the major inside the minor. */

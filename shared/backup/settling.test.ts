@@ -1,6 +1,6 @@
 import { afterEach, expect, test, vi } from 'vitest';
 import type { Stat } from '../filesystem/entry.js';
-import { settlingTime } from './describe.js';
+import { settlingTime } from './settling.js';
 
 afterEach(() => void vi.useRealTimers());
 
