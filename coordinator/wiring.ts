@@ -67,7 +67,7 @@ export async function startCoordinator(settings: Settings, surroundings: Surroun
   every(SWEEP_INTERVAL, 'Maintenance', () => Promise.resolve(services.rounds.startDue()));
   const verifier = new Verifier(services, settings.storageUrl, services.masterKey);
   teardown.add(() => verifier.close());
-  every(SWEEP_INTERVAL, 'Verifying', () => verifier.runDue());
+  every(SWEEP_INTERVAL, 'Verifying', () => Promise.resolve(verifier.startDue()));
   every(10 * SECOND, 'Sampling', () => services.sampler.tick());
 
   for (const warning of (await recoveryStatus(services)).warnings) log.warn(warning);

@@ -1,24 +1,22 @@
 import type { MessagePort, Worker } from 'node:worker_threads';
 import type { ChannelOptions } from 'birpc';
 import { BkpError } from '../../shared/coded-error.js';
+import { codedFrom, errorFrom, type Coded } from '../threads/outcome.js';
 
 interface Message {
   /** Where birpc puts what a call threw. */
   e?: unknown;
-  coded?: Pick<BkpError, 'code' | 'message' | 'permanent'>;
+  coded?: Coded;
 }
 
-/** Calls between threads. An error loses its own fields on the way, so those of ours travel beside it. */
+/** Calls between threads. Our errors keep their codes on the way. */
 export function channelOver(port: MessagePort | Worker): ChannelOptions {
   return {
     post: (message) => port.postMessage(message),
     on: (listener) => port.on('message', listener),
-    serialize: (message: Message): Message => {
-      if (!(message.e instanceof BkpError)) return message;
-      const { code, message: text, permanent } = message.e;
-      return { ...message, coded: { code, message: text, permanent } };
-    },
+    serialize: (message: Message): Message =>
+      message.e instanceof BkpError ? { ...message, coded: codedFrom(message.e) } : message,
     deserialize: ({ coded, ...message }: Message): Message =>
-      coded ? { ...message, e: new BkpError(coded.code, coded.message, coded.permanent) } : message,
+      coded ? { ...message, e: errorFrom(coded) } : message,
   };
 }

@@ -1,9 +1,9 @@
-import { createRequire } from 'node:module';
 import { Worker } from 'node:worker_threads';
 import { createBirpc, type BirpcReturn } from 'birpc';
 import { MINUTE } from '../../shared/clock.js';
 import { messageOf } from '../../shared/coded-error.js';
 import { errors } from '../errors.js';
+import { workerFile } from '../threads/pool.js';
 import { channelOver } from './messages.js';
 import type { BrowsingService } from './service.js';
 
@@ -40,7 +40,7 @@ export class BrowsingThread {
   }
 
   private start(): { worker: Worker; remote: Remote } {
-    const worker = new Worker(createRequire(import.meta.url).resolve('#browsing-worker'), {
+    const worker = new Worker(workerFile('#browsing-worker'), {
       workerData: this.storageUrl,
       resourceLimits: { maxOldGenerationSizeMb: HEAP_MEGABYTES },
     });

@@ -6,13 +6,12 @@ import { errors } from '../errors.js';
 import type { MasterKey } from '../keys/master-key.js';
 import { DOWNLOAD_STALL_LIMIT, MAX_BROWSING_REQUESTS, MAX_DOWNLOADS } from '../margins.js';
 import { prefixOf, type Owner } from '../repositories/managed.js';
+import { THREADS } from '../threads/sizes.js';
 import { Places } from './places.js';
 import type { Access } from './readers.js';
 import type { AnswerOf, QueryName, QueryOf } from './service.js';
 import { BrowsingThread, type Remote } from './thread.js';
 import type { Wanted } from './transfer.js';
-
-const THREADS = 2;
 
 interface Visit {
   remote: Remote;
@@ -32,7 +31,7 @@ export class BrowsingThreads {
     storageUrl: string,
     private readonly masterKey: MasterKey,
   ) {
-    this.threads = Array.from({ length: THREADS }, () => new BrowsingThread(storageUrl));
+    this.threads = Array.from({ length: THREADS.browsing }, () => new BrowsingThread(storageUrl));
   }
 
   async ask<Name extends QueryName>(owner: Owner, name: Name, query: QueryOf<Name>): Promise<AnswerOf<Name>> {
@@ -78,7 +77,7 @@ export class BrowsingThreads {
     );
     const prefix = prefixOf(owner);
     const access = { prefix, password: this.masterKey.repositoryPassword(prefix), fence: record?.fence ?? 0 };
-    const thread = this.threads[idOf(Buffer.from(prefix)).charCodeAt(0) % THREADS]!;
+    const thread = this.threads[parseInt(idOf(Buffer.from(prefix)).slice(0, 4), 16) % this.threads.length]!;
     const free = places.take(owner.tenant_id);
     const leave = (): void => {
       free();

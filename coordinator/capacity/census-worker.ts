@@ -1,4 +1,4 @@
-import { parentPort, workerData } from 'node:worker_threads';
+import { serving } from '../threads/outcome.js';
 import { takeCensus } from './census.js';
 import { openListing } from './listing.js';
 
@@ -7,5 +7,6 @@ export interface CensusTask {
   only: string | undefined;
 }
 
-const { storageUrl, only } = workerData as CensusTask;
-parentPort?.postMessage(await takeCensus(await openListing(storageUrl), only));
+export default serving(async ({ storageUrl, only }: CensusTask) =>
+  takeCensus(await openListing(storageUrl), only),
+);

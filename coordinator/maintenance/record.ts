@@ -38,6 +38,7 @@ export interface RepositoryRecord extends Owner, VerificationFields {
   due_at: Date;
   /** Set while a coordinator works on it. This only saves doing the work twice. */
   claimed_until?: Date;
+  claimed_by?: string;
   maintained_at?: Date;
   /** Why the last maintenance deleted nothing, or did not finish. */
   problem?: string | null;

@@ -3,6 +3,7 @@ import { createBirpc } from 'birpc';
 import { openStorage } from '../../shared/storage/open.js';
 import { withPrefix } from '../../shared/storage/prefixed.js';
 import type { Storage } from '../../shared/storage/storage.js';
+import { serving } from '../threads/outcome.js';
 import type { Books } from './books.js';
 import { maintain, type Round } from './maintain.js';
 
@@ -17,12 +18,9 @@ export interface MaintenanceTask {
 
 let storage: Storage | undefined;
 
-export default async function runMaintenance({
-  storageUrl,
-  prefix,
-  port,
-  ...subject
-}: MaintenanceTask): Promise<Round> {
+export default serving(runMaintenance);
+
+async function runMaintenance({ storageUrl, prefix, port, ...subject }: MaintenanceTask): Promise<Round> {
   storage ??= await openStorage(storageUrl);
   const books = createBirpc<Books>(
     {},

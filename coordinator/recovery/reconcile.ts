@@ -125,7 +125,7 @@ async function resetRecord(survey: Survey, owner: Owner): Promise<void> {
     { _id },
     {
       $set: { ledger_id: null, locking_to: new Date(latestLock), locked_until: now, due_at: now },
-      $unset: { purging: true, prune_asked: true, claimed_until: true },
+      $unset: { purging: true, prune_asked: true, claimed_until: true, claimed_by: true },
       $inc: { fence: 1, generation: 1 },
     },
   );

@@ -1,8 +1,6 @@
-import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
-import { Piscina } from 'piscina';
 import { HOUR, MINUTE, SECOND } from '../../shared/clock.js';
 import { messageOf } from '../../shared/coded-error.js';
 import { fromNow, type Context } from '../context.js';
@@ -14,6 +12,7 @@ import { readPlatformSettings } from '../fleet/platform-settings.js';
 import type { MasterKey } from '../keys/master-key.js';
 import { repeat } from '../repeat.js';
 import type { FleetStorage } from '../storage/open.js';
+import { ThreadPool } from '../threads/pool.js';
 import { readCopyState } from './changes.js';
 import { hasUncopiedChanges, isCopyDue, paidUntil, type CopyState } from './pace.js';
 import { lockEndOf, relockNewest, volumeFor } from './volumes.js';
@@ -26,13 +25,7 @@ const POLL_INTERVAL = SECOND / 5;
 
 /** Copies the database to storage on a thread, once however many coordinators run. */
 export class SelfBackup {
-  private readonly thread = new Piscina<CopyTask, CopyResult>({
-    filename: createRequire(import.meta.url).resolve('#self-backup-worker'),
-    minThreads: 0,
-    maxThreads: 1,
-    idleTimeout: MINUTE,
-    atomics: 'disabled',
-  });
+  private readonly thread = new ThreadPool<CopyTask, CopyResult>('#self-backup-worker', 1);
   private readonly inTurn = pLimit(1);
   private closed = false;
 
@@ -59,7 +52,7 @@ export class SelfBackup {
 
   close(): Promise<void> {
     this.closed = true;
-    return this.thread.destroy();
+    return this.thread.close();
   }
 
   /** Until then there is nothing to lose. */
@@ -108,7 +101,7 @@ export class SelfBackup {
         password: this.masterKey.repositoryPassword(order.volume),
         mayDelete: !(await readSingleton(db, 'deletion_hold')),
       };
-      const result = await this.thread.run(task, { signal: AbortSignal.timeout(COPY_LIMIT) });
+      const result = await this.thread.run(task, AbortSignal.timeout(COPY_LIMIT));
       if ('damage' in result) {
         outcome = { volume: null };
         throw new Error(result.damage);

@@ -11,6 +11,7 @@ import { withPrefix } from '../../shared/storage/prefixed.js';
 import type { Storage } from '../../shared/storage/storage.js';
 import { locking } from '../../shared/storage/views.js';
 import { connectDatabase } from '../database/open.js';
+import { serving } from '../threads/outcome.js';
 import { openCopy } from './copy-format.js';
 import { isDamage } from './damage.js';
 import { dumpDatabase } from './dump.js';
@@ -31,7 +32,9 @@ export interface CopyTask {
 /** After `damage`, the volume is of no use for further copies. */
 export type CopyResult = { figures: Figures } | { damage: string };
 
-export default async function copyDatabase(task: CopyTask): Promise<CopyResult> {
+export default serving(copyDatabase);
+
+async function copyDatabase(task: CopyTask): Promise<CopyResult> {
   const { spool, volume, time } = task;
   const clearSpool = (): Promise<void> => rm(spool, { recursive: true, force: true });
   const storage = await openStorage(task.storageUrl);

@@ -5,6 +5,7 @@ import { withPrefix } from '../../shared/storage/prefixed.js';
 import type { Storage } from '../../shared/storage/storage.js';
 import { hiding } from '../../shared/storage/views.js';
 import { errors } from '../errors.js';
+import { serving } from '../threads/outcome.js';
 import { examine, type Findings, type Orders } from './examine.js';
 import { WatchedStorage } from './watched-storage.js';
 
@@ -24,7 +25,9 @@ export type Report = { bytesRead: number; refused: string[] } & (
 
 let fleet: Storage | undefined;
 
-export default async function runVerification(task: VerificationTask): Promise<Report> {
+export default serving(runVerification);
+
+async function runVerification(task: VerificationTask): Promise<Report> {
   fleet ??= await openStorage(task.storageUrl);
   const watched = new WatchedStorage(withPrefix(fleet, task.prefix), new Set(task.refusedBefore));
   let outcome: { findings: Findings } | { problem: string };

@@ -1,0 +1,92 @@
+import type { Filter, UpdateFilter } from 'mongodb';
+import { fromNow, type Context } from '../context.js';
+import { newId } from '../database/ids.js';
+import type { RepositoryRecord } from '../maintenance/record.js';
+import { repeat } from '../repeat.js';
+
+/** During a turn the duty is due at this time, so that anyone who asks for another turn lowers it. */
+const NEVER = new Date('9999-01-01');
+
+/** Where a duty keeps its due time and its claim in a repository's record. */
+export interface DutyTerms {
+  name: string;
+  due: 'due_at' | 'verify_at';
+  holder: string;
+  until: string;
+  /** The fields that hold those two. */
+  claim: string[];
+  /** How long a claim outlives a coordinator that has died. */
+  claimLasts: number;
+  /** Whether the turn that such a coordinator left goes before all that are waiting. */
+  resumesFirst: boolean;
+  turnsAtOnce: number;
+}
+
+export interface TurnEnd {
+  nextAt: Date;
+  /** Written with the release of the claim, unless that has lapsed. */
+  change?: Pick<UpdateFilter<RepositoryRecord>, '$set' | '$unset'>;
+}
+
+/** Recurring work on repositories, shared among coordinators. A claim only saves doing a turn twice. */
+export class Duty {
+  private lanes = 0;
+  closed = false;
+
+  /** `takeNext` calls `turn`, and says whether there was anything to do. */
+  constructor(
+    private readonly context: Context,
+    private readonly terms: DutyTerms,
+    private readonly takeNext: () => Promise<boolean>,
+  ) {}
+
+  /** Puts a free thread to work until nothing is due. It does not wait for that. */
+  startDue(): void {
+    if (this.lanes >= this.terms.turnsAtOnce) return;
+    this.lanes++;
+    void this.runDue()
+      .catch(
+        (err: unknown) => this.closed || this.context.log.warn({ err }, `${this.terms.name} was cut short`),
+      )
+      .finally(() => this.lanes--);
+  }
+
+  /** Claims the repository that has waited longest among `which`, and works on it. False if there is none. */
+  async turn(
+    which: Filter<RepositoryRecord>,
+    work: (record: RepositoryRecord) => Promise<TurnEnd>,
+  ): Promise<boolean> {
+    const { db, clock, log } = this.context;
+    const { due, holder, until, claimLasts } = this.terms;
+    if (this.closed) return false;
+    const ours = { [holder]: newId() };
+    const renewed = (): Record<string, Date> => ({ [until]: fromNow(clock, claimLasts) });
+    const record = await db.repositories.findOneAndUpdate(
+      { ...which, [until]: { $exists: false } },
+      { $set: { ...ours, ...renewed(), [due]: NEVER } },
+      { sort: { [due]: 1 }, returnDocument: 'after' },
+    );
+    if (!record) return false;
+
+    const held = { _id: record._id, ...ours };
+    const renew = (): Promise<unknown> => db.repositories.updateOne(held, { $set: renewed() });
+    const stopRenewing = repeat('Renewing a claim', claimLasts / 3, log, renew);
+    await db.repositories.updateOne(held, this.release(await work(record).finally(stopRenewing)));
+    return true;
+  }
+
+  private async runDue(): Promise<void> {
+    const { db, clock } = this.context;
+    const { until, resumesFirst } = this.terms;
+    do {
+      const nextAt = resumesFirst ? new Date(0) : clock.now();
+      await db.repositories.updateMany({ [until]: { $lte: clock.now() } }, this.release({ nextAt }));
+    } while ((await this.takeNext()) && !this.closed);
+  }
+
+  private release({ nextAt, change }: TurnEnd): UpdateFilter<RepositoryRecord> {
+    const { due, claim } = this.terms;
+    const unclaimed = Object.fromEntries(claim.map((field) => [field, true as const]));
+    return { ...change, $min: { [due]: nextAt }, $unset: { ...change?.$unset, ...unclaimed } };
+  }
+}
