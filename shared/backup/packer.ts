@@ -1,5 +1,6 @@
 import { hasCode } from '../coded-error.js';
 import { errors } from '../errors.js';
+import { alignedBuffer } from '../filesystem/system.js';
 import type { BlobType } from '../repository/blob.js';
 import { BlobIndex } from '../repository/blob-index.js';
 import { idOf, keyOf, MAX_PACK_BYTES } from '../repository/layout.js';
@@ -94,7 +95,7 @@ export class Packer {
   }
 
   private start(type: BlobType): OpenPack {
-    const buffer = this.spareBuffers.pop() ?? Buffer.allocUnsafeSlow(this.targetBytes.data + OVERRUN_BYTES);
+    const buffer = this.spareBuffers.pop() ?? alignedBuffer(this.targetBytes.data + OVERRUN_BYTES);
     const pack = {
       blobs: new Filling(buffer),
       header: new Filling(Buffer.allocUnsafeSlow(USUAL_HEADER_BYTES)),

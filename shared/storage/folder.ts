@@ -4,6 +4,7 @@ import { dirname, join, resolve } from 'node:path';
 import { HOUR } from '../clock.js';
 import { BkpError, hasCode, messageOf } from '../coded-error.js';
 import { publish, syncFolder } from '../filesystem/publish.js';
+import { writeDirectly, writeStreamDirectly } from '../filesystem/system.js';
 import { storageErrors } from './errors.js';
 import { checkedKey, UNFINISHED } from './key.js';
 import type { ByteRange, Storage, StoredObject } from './storage.js';
@@ -74,7 +75,7 @@ export class FolderStorage implements Storage {
       await makeFolderDurably(dirname(path));
       const file = await open(unfinished, 'wx', 0o400);
       try {
-        for await (const piece of data instanceof Uint8Array ? [data] : data) await file.writeFile(piece);
+        await (data instanceof Uint8Array ? writeDirectly(file, data, 0) : writeStreamDirectly(file, data));
         await file.sync();
       } finally {
         await file.close();

@@ -44,7 +44,7 @@ test('an uploader hears that the disk is full, and nothing of its object stays',
   const handle = await open(root);
   await handle.close();
   const full = Object.assign(new Error('no space left on device'), { code: 'ENOSPC' });
-  const write = vi.spyOn(Object.getPrototypeOf(handle), 'writeFile').mockRejectedValueOnce(full);
+  const write = vi.spyOn(Object.getPrototypeOf(handle), 'write').mockRejectedValueOnce(full);
   onTestFinished(() => write.mockRestore());
 
   const pack = Buffer.alloc(16 << 20);
