@@ -4,7 +4,7 @@ import { pipeline } from 'node:stream/promises';
 import type { Command } from 'commander';
 import { messageOf } from '../../shared/coded-error.js';
 import type { ImportView } from '../api/routes/transfer.js';
-import { csvRows } from '../transfer/formulas.js';
+import { csvRows } from '../../shared/csv.js';
 import { cliErrors } from './errors.js';
 import { apiCommand, warn, type Session } from './session.js';
 

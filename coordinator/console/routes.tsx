@@ -14,6 +14,10 @@ function screen(path: string, load: () => Promise<{ default: ComponentType }>): 
 const SCREENS: RouteObject[] = [
   // The overview
   screen('/', () => import('./screens/dashboard/dashboard.js')),
+  screen('/customers', () => import('./screens/customers/customers.js')),
+  screen('/customers/:id', () => import('./screens/customers/customer.js')),
+  screen('/import', () => import('./screens/import/import.js')),
+  screen('/settings', () => import('./screens/settings/settings.js')),
 
   // Devices and their backups
 

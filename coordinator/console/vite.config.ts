@@ -6,6 +6,7 @@ process.env.NODE_ENV = 'production';
 
 export default defineConfig({
   plugins: [react()],
+  resolve: { alias: { 'csv-stringify/sync': 'csv-stringify/browser/esm/sync' } },
   logLevel: 'warn',
   // The coordinator puts a fresh nonce in this one's place.
   html: { cspNonce: 'CSP_NONCE' },

@@ -55,16 +55,33 @@ export async function getTenant({ db }: Context, scope: Scope, id: string): Prom
   return tenant;
 }
 
-export function listTenants(
-  { db }: Context,
-  scope: Scope,
-  { search, ...page }: PageRequest & { search?: string | undefined },
-): Promise<Page<Tenant>> {
+export const TENANT_ORDERS = ['created', 'name'] as const;
+
+export interface TenantQuery extends PageRequest {
+  search?: string | undefined;
+  sort?: (typeof TENANT_ORDERS)[number] | undefined;
+}
+
+export async function listTenants(context: Context, scope: Scope, query: TenantQuery): Promise<Page<Tenant>> {
+  const { search, sort, cursor, limit } = query;
+  const { tenants } = context.db;
   const filter = {
     ...(scope.tenant_id && { $and: [{ _id: scope.tenant_id }] }),
     ...(search && { name: containing(search) }),
   };
-  return findPage(db.tenants, filter, page);
+  if (sort !== 'name') return findPage(tenants, filter, query);
+
+  const last = cursor === undefined ? undefined : await getTenant(context, scope, cursor);
+  const beyond = last && { $or: [{ name: { $gt: last.name } }, { name: last.name, _id: { $gt: last._id } }] };
+  const found = await tenants
+    .find({ ...filter, ...beyond }, { sort: { name: 1, _id: 1 }, limit: limit + 1 })
+    // As people sort: without regard to case, and with 9 before 10.
+    .collation({ locale: 'en', numericOrdering: true })
+    .toArray();
+  return {
+    items: found.slice(0, limit),
+    next: found.length > limit ? (found[limit - 1]?._id ?? null) : null,
+  };
 }
 
 export async function updateTenant(

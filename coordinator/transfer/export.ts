@@ -7,7 +7,7 @@ import { INHERIT } from '../fleet/fields.js';
 import { ProfileSet } from '../fleet/profiles.js';
 import { unpackSource, type SourceFields } from '../fleet/sources.js';
 import { ON_DEMAND } from './cells.js';
-import { csvRows } from './formulas.js';
+import { csvRows } from '../../shared/csv.js';
 import { pathsCellFor } from './paths.js';
 import { FIELDS, type Field } from './sheet.js';
 

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { valuesOfCells } from './cells.js';
-import { markAsText, unmark } from './formulas.js';
+import { markAsText, unmark } from '../../shared/csv.js';
 import { readSheet } from './read.js';
 import { MAX_ROWS } from './sheet.js';
 

@@ -1,6 +1,6 @@
 import { CsvError, parse, type Options } from 'csv-parse/sync';
 import { errors } from '../errors.js';
-import { unmark } from './formulas.js';
+import { unmark } from '../../shared/csv.js';
 import { fieldNamed, MAX_ROWS, type Field, type Sheet } from './sheet.js';
 
 const DELIMITERS = [',', ';', '\t', '|'];

@@ -9,7 +9,20 @@ export const SCREENS: Screen[] = [
     path: () => '/',
     shows: `reception ${MARKUP}`,
     empty: ({ customers }) => `/?customer=${customers.empty}`,
+    insufficient: ({ customers }) => `/?customer=${customers.empty}`,
   },
+  { name: 'customers', path: () => '/customers', shows: MARKUP, empty: () => '/customers?search=nobody' },
+  {
+    name: 'customer',
+    path: ({ customers }) => `/customers/${customers.acme}`,
+    shows: 'The sum of 1 device',
+    empty: ({ customers }) => `/customers/${customers.empty}`,
+    insufficient: ({ customers }) => `/customers/${customers.marked}`,
+  },
+  { name: 'import', path: () => '/import', shows: 'Devices to import', asksNothing: true },
+  { name: 'settings', path: () => '/settings', shows: 'Lock floor' },
+  { name: 'settings-storage', path: () => '/settings?tab=storage', shows: 'By the coordinator' },
+  { name: 'settings-recovery', path: () => '/settings?tab=recovery', shows: 'Not known to be saved' },
 
   // Devices and their backups
 

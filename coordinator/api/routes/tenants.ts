@@ -10,7 +10,15 @@ import {
   RETENTION_SOURCES,
   retentionSchema,
 } from '../../fleet/retention.js';
-import { createTenant, getTenant, listTenants, updateTenant, type Tenant } from '../../fleet/tenants.js';
+import { overviewOfTenants } from '../../fleet/tenant-overview.js';
+import {
+  createTenant,
+  getTenant,
+  listTenants,
+  TENANT_ORDERS,
+  updateTenant,
+  type Tenant,
+} from '../../fleet/tenants.js';
 import { isoOrNull, nameField, pageOf, pageQuery, route, searchField, timeField } from '../route.js';
 
 const tenantFields = z.strictObject({
@@ -38,6 +46,25 @@ const tenantView = z.object({
   retired_at: timeField.nullable(),
 });
 
+const overviewView = tenantView.extend({
+  devices: z
+    .object({
+      total: z.int(),
+      failing: z.int(),
+      never_backed_up: z.int(),
+      stale: z.int(),
+      compliant: z.int(),
+    })
+    .describe('How many are in each state'),
+  bytes: z.number().nullable().describe('Occupied in storage. Null before its first sample'),
+  sampled_at: timeField.nullable(),
+});
+
+const listQuery = pageQuery.extend({
+  search: searchField.optional(),
+  sort: z.enum(TENANT_ORDERS).default('created'),
+});
+
 type TenantView = z.infer<typeof tenantView>;
 
 function viewOf(tenant: Tenant, settings: PlatformSettings): TenantView {
@@ -63,11 +90,31 @@ export const tenantRoutes = [
     summary: 'List customers',
     permission: 'status:read',
     reach: 'tenant',
-    query: pageQuery.extend({ search: searchField.optional() }),
+    query: listQuery,
     result: pageOf(tenantView),
     async handle(services, { scope, query }) {
       const settings = await readPlatformSettings(services);
       return mapPage(await listTenants(services, scope, query), (tenant) => viewOf(tenant, settings));
+    },
+  }),
+  route({
+    method: 'GET',
+    path: '/api/tenants/overview',
+    summary: 'List customers, each with its devices by state and the storage that it occupies',
+    permission: 'status:read',
+    reach: 'tenant',
+    query: listQuery,
+    result: pageOf(overviewView),
+    async handle(services, { scope, query }) {
+      const settings = await readPlatformSettings(services);
+      const { items, next } = await listTenants(services, scope, query);
+      const views = (await overviewOfTenants(services, items)).map(({ tenant, devices, sample }) => ({
+        ...viewOf(tenant, settings),
+        devices,
+        bytes: sample?.bytes ?? null,
+        sampled_at: isoOrNull(sample?.sampled_at),
+      }));
+      return { items: views, next };
     },
   }),
   route({

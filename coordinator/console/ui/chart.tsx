@@ -7,6 +7,8 @@ const HEIGHT = 190;
 export interface ChartProps {
   /** What it shows, in a sentence, for those who cannot see it. */
   label: string;
+  /** Above it, while no value is pointed at. */
+  caption?: string;
   kind: 'area' | 'bars';
   /** In the order of x. */
   points: readonly { x: number; y: number }[];
@@ -43,7 +45,7 @@ export function Chart(props: ChartProps): ReactNode {
 
   return (
     <div className="chart" role="img" aria-label={props.label}>
-      <small>{reading}</small>
+      <small>{reading || props.caption}</small>
       <div ref={holder} />
     </div>
   );
@@ -85,7 +87,7 @@ function draw(element: HTMLElement, props: ChartProps, onRead: (reading: string)
         space: 64,
         incrs: steps,
         grid: { show: false },
-        values: (_, xs) => xs.map(formatX),
+        values: (_, xs) => xs.map((x) => formatX(x)),
       },
       {
         ...axis,

@@ -21,7 +21,7 @@ export function CustomerPicker(props: PickerProps): ReactNode {
       {...props}
       chosenName={useCustomer(props.value)?.name}
       useSearch={function useCustomers(text) {
-        const query = { search: text || undefined, limit: MATCHES };
+        const query = { search: text || undefined, sort: 'name' as const, limit: MATCHES };
         return api.useQuery('get', '/api/tenants', { params: { query } }, SEARCHING);
       }}
     />

@@ -1,7 +1,8 @@
-import type { ReactNode } from 'react';
+import { useState, type ReactNode } from 'react';
 import { keepsNothing, RETENTION_RULES, type Retention } from '../../../shared/retention/policy.js';
 import { useMay } from '../api/me.js';
 import { Checkbox, NumberField } from './fields.js';
+import { Notice } from './states.js';
 
 const RULE_NAMES: Record<keyof Retention, string> = {
   keep_last: 'Latest',
@@ -28,6 +29,11 @@ interface RetentionProps {
 /** Read-only without `retention:manage`. */
 export function RetentionEditor({ value, onChange, inherited }: RetentionProps): ReactNode {
   const mayChange = useMay('retention:manage');
+  const [first] = useState(value);
+  const before = first ?? inherited?.retention;
+  const mayKeepLess = value
+    ? RETENTION_RULES.some((rule) => value[rule] < (before?.[rule] ?? 0))
+    : first !== null;
   return (
     <fieldset className="stack tight" disabled={!mayChange}>
       <legend>Retention</legend>
@@ -58,6 +64,11 @@ export function RetentionEditor({ value, onChange, inherited }: RetentionProps):
             <small>How many snapshots of each source to keep. What no rule keeps is deleted.</small>
           )}
         </>
+      )}
+      {mayKeepLess && (
+        <Notice tone="warning">
+          This may keep less than now. What it drops is deleted as its lock ends.
+        </Notice>
       )}
     </fieldset>
   );

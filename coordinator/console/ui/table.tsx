@@ -3,7 +3,7 @@ import { useState, type ReactNode } from 'react';
 import { Button } from './button.js';
 import { Loaded, type Query } from './states.js';
 
-const PAGE_SIZE = 50;
+export const PAGE_SIZE = 50;
 
 export interface Column<Row> {
   header: string;
@@ -14,9 +14,11 @@ export interface Column<Row> {
   minor?: boolean;
   /** For a column of buttons, whose header only screen readers need. */
   hideHeader?: boolean;
+  /** Makes the header a button that sorts by this column. */
+  sort?: { order: 'ascending' | 'descending' | undefined; toggle: () => void };
 }
 
-interface TableProps<Row> {
+export interface TableProps<Row> {
   label: string;
   /** One that is `false` is left out. The first names its row. */
   columns: (Column<Row> | false)[];
@@ -36,9 +38,15 @@ export function Table<Row extends object>(props: TableProps<Row> & { rows: reado
       <table aria-label={label}>
         <thead>
           <tr>
-            {columns.map(({ header, align, minor, hideHeader }) => (
-              <th key={header} scope="col" data-align={align} data-minor={minor}>
-                <span className={hideHeader ? 'unseen' : undefined}>{header}</span>
+            {columns.map(({ header, align, minor, hideHeader, sort }) => (
+              <th key={header} scope="col" data-align={align} data-minor={minor} aria-sort={sort?.order}>
+                {sort ? (
+                  <button type="button" onClick={sort.toggle}>
+                    {header}
+                  </button>
+                ) : (
+                  <span className={hideHeader ? 'unseen' : undefined}>{header}</span>
+                )}
               </th>
             ))}
           </tr>
@@ -86,25 +94,48 @@ interface PagedTableProps<Row> extends TableProps<Row> {
 
 /** One page of a list, with its loading, error and empty states. */
 export function PagedTable<Row extends object>({ query, paging, ...table }: PagedTableProps<Row>): ReactNode {
-  const { trail, setTrail } = paging;
-  const next = query.data?.next;
   return (
     <>
       <Loaded query={query}>{({ items }) => <Table {...table} rows={items} />}</Loaded>
-      {(next || trail.length > 0) && (
-        <div className="pager">
-          <span className="muted">Page {trail.length + 1}</span>
-          <Button isDisabled={trail.length === 0} onPress={() => setTrail(trail.slice(0, -1))}>
-            <ChevronLeft /> Previous
-          </Button>
-          <Button
-            isDisabled={Boolean(query.data) && !next}
-            onPress={() => next && setTrail([...trail, next])}
-          >
-            Next <ChevronRight />
-          </Button>
-        </div>
-      )}
+      <CursorPager paging={paging} next={query.data?.next} />
     </>
+  );
+}
+
+/** `next` is undefined while the page loads. Its button stays enabled then, or it would lose the focus. */
+export function CursorPager(props: { paging: Paging<unknown>; next: string | null | undefined }): ReactNode {
+  const { next } = props;
+  const { trail, setTrail } = props.paging;
+  return (
+    <Pager
+      page={trail.length}
+      hasNext={next === undefined ? trail.length > 0 : next !== null}
+      onPrevious={() => setTrail(trail.slice(0, -1))}
+      onNext={() => next && setTrail([...trail, next])}
+    />
+  );
+}
+
+interface PagerProps {
+  /** From 0. */
+  page: number;
+  hasNext: boolean;
+  onPrevious: () => void;
+  onNext: () => void;
+}
+
+/** Nothing, where there is only one page. */
+export function Pager({ page, hasNext, onPrevious, onNext }: PagerProps): ReactNode {
+  if (page === 0 && !hasNext) return null;
+  return (
+    <div className="pager">
+      <span className="muted">Page {page + 1}</span>
+      <Button isDisabled={page === 0} onPress={onPrevious}>
+        <ChevronLeft /> Previous
+      </Button>
+      <Button isDisabled={!hasNext} onPress={onNext}>
+        Next <ChevronRight />
+      </Button>
+    </div>
   );
 }

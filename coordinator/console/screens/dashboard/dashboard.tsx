@@ -1,33 +1,38 @@
 import type { ReactNode } from 'react';
 import { api } from '../../api/client.js';
+import { useMe } from '../../api/me.js';
 import { useTenant } from '../../layout/address.js';
-import { StateBadge } from '../../ui/badge.js';
-import { asSentence } from '../../ui/format.js';
-import { Link } from '../../ui/link.js';
 import { Card, Page } from '../../ui/page.js';
-import { Empty } from '../../ui/states.js';
-import { PagedTable, usePaging } from '../../ui/table.js';
-import { Age } from '../../ui/time.js';
+import { useCustomer } from '../../ui/pickers.js';
+import { Loaded } from '../../ui/states.js';
+import { StorageCard } from '../storage/storage-card.js';
+import { Attention } from './attention.js';
+import './dashboard.css';
+import { FirstSteps } from './first-steps.js';
+import { RecoveryNotices } from './recovery-notices.js';
+import { RunningJobs } from './running-jobs.js';
+import { StateSummary } from './state-summary.js';
 
 export default function Dashboard(): ReactNode {
-  const paging = usePaging({ tenant: useTenant(), sort: 'state' });
-  const devices = api.useQuery('get', '/api/devices', { params: { query: paging.query } });
+  const tenant = useTenant();
+  const isConfined = useMe().tenant !== null;
+  const customer = useCustomer(tenant);
+  const counts = api.useQuery('get', '/api/devices/counts', { params: { query: { tenant } } });
   return (
-    <Page title="Dashboard">
-      <Card title="Devices, worst first">
-        <PagedTable
-          label="Devices"
-          query={devices}
-          paging={paging}
-          empty={<Empty title="No devices yet" />}
-          columns={[
-            { header: 'Device', cell: ({ id, name }) => <Link to={`/devices/${id}`}>{name}</Link> },
-            { header: 'State', cell: ({ state }) => <StateBadge state={state} /> },
-            { header: 'Why', minor: true, cell: ({ explanation }) => asSentence(explanation) },
-            { header: 'Last success', cell: (device) => <Age of={device.last_success_at} absent="Never" /> },
-          ]}
-        />
+    <Page title="Dashboard" description={tenant ? customer?.name : undefined}>
+      {!isConfined && <RecoveryNotices />}
+      <Card>
+        <Loaded query={counts}>
+          {(all) => (all.total === 0 ? <FirstSteps /> : <StateSummary counts={all} tenant={tenant} />)}
+        </Loaded>
       </Card>
+      <div className="columns">
+        <Attention key={tenant} tenant={tenant} counts={counts.data} />
+        <div className="stack">
+          <StorageCard tenant={tenant} zone={customer?.timezone} />
+          <RunningJobs tenant={tenant} />
+        </div>
+      </div>
     </Page>
   );
 }
