@@ -3,8 +3,18 @@ import { tenantToGrant } from '../../access/grants.js';
 import { makeLink, type SignInLink } from '../../access/links.js';
 import { addPerson, getPerson, removePerson, updatePerson, type Person } from '../../access/people.js';
 import { ROLES } from '../../access/principal.js';
+import { containing } from '../../database/containing.js';
 import { findPage, mapPage } from '../../database/paging.js';
-import { emailField, isoOrNull, nameField, pageOf, pageQuery, route, timeField } from '../route.js';
+import {
+  emailField,
+  isoOrNull,
+  nameField,
+  pageOf,
+  pageQuery,
+  route,
+  searchField,
+  timeField,
+} from '../route.js';
 
 const MANAGING = { permission: 'access:manage', reach: 'tenant' } as const;
 /** A person's access outlasts whoever gave it, so through these a token could outlive its expiry or revocation. */
@@ -59,12 +69,19 @@ export const peopleRoutes = [
     method: 'GET',
     path: '/api/people',
     summary: 'List people',
-    query: pageQuery.extend({ email: emailField.optional() }),
+    query: pageQuery.extend({
+      email: emailField.optional(),
+      search: searchField.optional().describe('Part of a name or an email, in any case'),
+    }),
     result: pageOf(personView),
-    handle: async ({ db, clock }, { scope, query: { email, ...page } }) =>
-      mapPage(await findPage(db.people, { ...scope, ...(email && { email }) }, page), (person) =>
-        viewOf(person, clock.now()),
-      ),
+    async handle({ db, clock }, { scope, query: { email, search, ...page } }) {
+      const filter = {
+        ...scope,
+        ...(email && { email }),
+        ...(search && { $or: [{ name: containing(search) }, { email: containing(search) }] }),
+      };
+      return mapPage(await findPage(db.people, filter, page), (person) => viewOf(person, clock.now()));
+    },
   }),
   route({
     ...GRANTING,
