@@ -35,6 +35,10 @@ const byKind = {
       unauthorized: () => 'Sign in, or send a valid token as "Authorization: Bearer TOKEN".',
       sign_in_refused: () => 'The email or the password is not right.',
       link_refused: () => 'This link has expired or was already used. Ask an admin for a new one.',
+      sso_refused: (cause: string) => `Single sign-on failed: ${cause}.`,
+      sso_email_unverified: () =>
+        'The provider has not verified your email, so it cannot match an invitation.',
+      sso_not_invited: () => 'Nobody here matches that account. Ask an admin to invite you.',
       enrollment_token_refused: () =>
         'This enrolment token is unknown, has expired or was already used. Ask for a new one.',
       agent_unknown: () =>
@@ -87,6 +91,7 @@ const byKind = {
     {
       profile_in_use: (devices: number) =>
         `Devices still have this profile (${devices}). Give them another, or none, and try again.`,
+      sso_unset: () => 'Single sign-on is not set up. BKP_OIDC_ISSUER and BKP_OIDC_CLIENT_ID do that.',
       own_access: () => 'You cannot remove yourself or change your own role. Ask another admin.',
       backups_held: () =>
         'This device’s backups are held, since its hardware was replaced. Restore it, and then release it.',
@@ -138,6 +143,7 @@ const byKind = {
       sample_failed: (cause: string) => `Storage could not be counted, and no sample was recorded. ${cause}`,
       browsing_busy: (work: string) => `Too many ${work} are under way. Try again shortly.`,
       browsing_stopped: (cause: string) => `Reading the snapshot stopped: ${cause}.`,
+      sso_unreachable: (cause: string) => `The single sign-on provider cannot be reached: ${cause}.`,
       sign_in_busy: () => 'Too many people are signing in at once. Try again shortly.',
       commits_busy: () => 'Other work on this device’s repository is under way. Try again shortly.',
     },
@@ -186,6 +192,8 @@ const startUp = catalogue(
       'and put mongod on PATH or name it in BKP_MONGOD, or set BKP_MONGO_URL to a server that you run.',
     mongod_failed: (cause: string, logPath: string) =>
       `The private mongod did not start: ${cause}. Its log is ${logPath}.`,
+    certificate_unusable: (cause: string) =>
+      `BKP_TLS_CERT_FILE and BKP_TLS_KEY_FILE cannot be used: ${cause}.`,
     port_unusable: (setting: string, port: number, cause: string) =>
       `Port ${port} cannot be opened: ${cause}. Free it, or change ${setting}.`,
   },

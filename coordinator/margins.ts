@@ -50,6 +50,8 @@ export const MAX_GUESSES_BY_ADDRESS = 30;
 export const GUESS_WINDOW = 15 * MINUTE;
 export const KNOWN_BROWSER_LIFETIME = 365 * DAY;
 export const MAX_HASHES_WAITING = 50;
+/** How long someone may spend at the OpenID Connect provider. */
+export const SSO_ATTEMPT_LIFETIME = 15 * MINUTE;
 
 /** While our clock is further than this from the storage's, nothing is signed or deleted. */
 export const CLOCK_TOLERANCE = 5 * MINUTE;

@@ -1,4 +1,5 @@
 import type { Authority, TlsIdentity } from './access/authority.js';
+import type { SingleSignOn } from './access/sso.js';
 import type { BrowsingThreads } from './browsing/threads.js';
 import type { FreeSpaceGauge } from './capacity/free-space.js';
 import type { Sampler } from './capacity/sampler.js';
@@ -20,6 +21,7 @@ export interface Services extends Context {
   agentAddress: string;
   /** Where people reach the console, without a final slash. */
   publicUrl: string;
+  sso: SingleSignOn | undefined;
   masterKey: MasterKey;
   authority: Authority;
   tls: TlsIdentity;

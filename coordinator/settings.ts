@@ -23,24 +23,37 @@ const server = z
   .url({ protocol: /^https?$/, error: 'must be an http:// or https:// address' })
   .refine((url) => !url.includes('@'), 'must not hold a password');
 const list = z.string().transform((items) => [...new Set(items.split(/[\s,]+/).filter(Boolean))]);
-const site = server.pipe(
+const secureServer = server.pipe(
+  z
+    .string()
+    .refine(
+      (url) => /^https:/i.test(url) || isLoopbackUrl(new URL(url)),
+      'must be https://, unless on loopback',
+    ),
+);
+const site = secureServer.pipe(
   z
     .string()
     .transform((address) => new URL(address))
     .refine((url) => url.href === `${url.origin}/`, 'must have no path')
-    .refine((url) => url.protocol === 'https:' || isLoopbackUrl(url), 'must be https://, unless on loopback')
     .transform((url) => url.origin),
 );
 
 const variables = z.object({
   BKP_STATE_DIR: text.describe("Keys, and the default database and storage (the platform's state folder)"),
-  BKP_HTTP_HOST: host.default('127.0.0.1').describe('Where the admin API listens (127.0.0.1)'),
+  BKP_HTTP_HOST: host.default('127.0.0.1').describe('Where the API and console listen (127.0.0.1)'),
   BKP_HTTP_PORT: port(65535).default(8420).describe("The admin API's port (8420)"),
   BKP_PUBLIC_URL: site.optional().describe('Where people reach the console (its address on this machine)'),
   BKP_TRUSTED_PROXIES: list
     .pipe(z.array(z.union([z.ipv4(), z.ipv6(), z.cidrv4(), z.cidrv6()], 'must be an IP address or a range')))
     .default([])
     .describe('Addresses or ranges whose X-Forwarded-For is believed, separated by commas'),
+  BKP_TLS_CERT_FILE: text.describe('A certificate chain in PEM, for the API and console (unset: plain HTTP)'),
+  BKP_TLS_KEY_FILE: text.describe("That certificate's key"),
+  BKP_OIDC_ISSUER: secureServer.optional().describe('An OpenID Connect provider, for single sign-on'),
+  BKP_OIDC_CLIENT_ID: text.describe("The console's client id there"),
+  BKP_OIDC_CLIENT_SECRET: text.describe('Its secret (unset: a public client)'),
+  BKP_OIDC_NAME: text.describe("The provider's name on the sign-in screen (its host)"),
   BKP_GRPC_PORT: port(65534).default(8421).describe("The agents' port (8421); folder storage takes the next"),
   BKP_PUBLIC_HOST: host
     .default('localhost')
@@ -92,11 +105,28 @@ const variables = z.object({
     .describe('debug, info, warn, error or silent (info)'),
 });
 
+type Variables = z.output<typeof variables>;
+
+export interface TlsFiles {
+  certFile: string;
+  keyFile: string;
+}
+
+export interface SsoSettings {
+  issuer: string;
+  clientId: string;
+  clientSecret: string | undefined;
+  name: string;
+}
+
 export interface Settings {
   stateDir: string;
-  http: { host: string; port: number; trustedProxies: string[] };
+  http: { host: string; port: number; trustedProxies: string[]; tls: TlsFiles | undefined };
   /** The console's origin. */
   publicUrl: string;
+  /** The admin API's address for commands on this machine. */
+  localUrl: string;
+  sso: SsoSettings | undefined;
   agents: { publicHost: string; bindHost: string; port: number };
   mongoUrl: string | undefined;
   mongod: string | undefined;
@@ -120,11 +150,10 @@ export function readSettings(environment: NodeJS.ProcessEnv): Settings {
   }
 
   const stateDir = resolve(env.BKP_STATE_DIR ?? envPaths('bkp-coordinator', { suffix: '' }).data);
-  const http = { host: env.BKP_HTTP_HOST, port: env.BKP_HTTP_PORT, trustedProxies: env.BKP_TRUSTED_PROXIES };
   return {
     stateDir,
-    http,
-    publicUrl: env.BKP_PUBLIC_URL ?? localUrl(http),
+    ...addressesOf(env),
+    sso: ssoOf(env),
     agents: {
       publicHost: env.BKP_PUBLIC_HOST,
       bindHost: bindHostFor(env.BKP_PUBLIC_HOST),
@@ -148,6 +177,35 @@ export function readSettings(environment: NodeJS.ProcessEnv): Settings {
   };
 }
 
+function addressesOf(env: Variables): Pick<Settings, 'http' | 'publicUrl' | 'localUrl'> {
+  const {
+    BKP_HTTP_HOST: host,
+    BKP_HTTP_PORT: port,
+    BKP_TLS_CERT_FILE: certFile,
+    BKP_TLS_KEY_FILE: keyFile,
+  } = env;
+  if (!certFile !== !keyFile)
+    throw errors.settings_invalid('set both BKP_TLS_CERT_FILE and BKP_TLS_KEY_FILE');
+  const tls = certFile && keyFile ? { certFile, keyFile } : undefined;
+  const own = tls
+    ? `https://${hostAndPort(env.BKP_PUBLIC_HOST, port)}`
+    : `http://${hostAndPort({ '0.0.0.0': '127.0.0.1', '::': '::1' }[host] ?? host, port)}`;
+  const publicUrl = env.BKP_PUBLIC_URL ?? URL.parse(own)?.origin ?? own;
+  return {
+    http: { host, port, trustedProxies: env.BKP_TRUSTED_PROXIES, tls },
+    publicUrl,
+    // A certificate holds for the public name only.
+    localUrl: tls ? publicUrl : own,
+  };
+}
+
+function ssoOf(env: Variables): SsoSettings | undefined {
+  const { BKP_OIDC_ISSUER: issuer, BKP_OIDC_CLIENT_ID: clientId, BKP_OIDC_CLIENT_SECRET: clientSecret } = env;
+  if (!issuer && !clientId && !clientSecret) return undefined;
+  if (!issuer || !clientId) throw errors.settings_invalid('set both BKP_OIDC_ISSUER and BKP_OIDC_CLIENT_ID');
+  return { issuer, clientId, clientSecret, name: env.BKP_OIDC_NAME ?? new URL(issuer).host };
+}
+
 function bindHostFor(publicHost: string): string {
   if (publicHost === 'localhost') return '127.0.0.1';
   if (isLoopback(publicHost)) return publicHost;
@@ -160,11 +218,6 @@ export function isLoopback(name: string): boolean {
 
 export function isLoopbackUrl({ hostname }: URL): boolean {
   return isLoopback(hostname.replace(/^\[(.*)\]$/, '$1'));
-}
-
-/** The admin API's address as seen from its own machine. */
-export function localUrl({ host, port }: Settings['http']): string {
-  return `http://${hostAndPort({ '0.0.0.0': '127.0.0.1', '::': '::1' }[host] ?? host, port)}`;
 }
 
 export function adminTokenPath(stateDir: string): string {

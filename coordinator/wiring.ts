@@ -3,6 +3,7 @@ import type { Logger } from '../shared/log.js';
 import { openStorage } from '../shared/storage/open.js';
 import { openAuthenticator } from './access/authenticate.js';
 import { openAuthority } from './access/authority.js';
+import { SingleSignOn } from './access/sso.js';
 import { startApi } from './api/server.js';
 import { BrowsingThreads } from './browsing/threads.js';
 import { censusThread } from './capacity/census-thread.js';
@@ -30,7 +31,7 @@ import { Commits } from './repositories/commits.js';
 import { ManagedRepositories } from './repositories/managed.js';
 import { queueDueBackups } from './scheduling/scheduler.js';
 import type { Services } from './services.js';
-import { hostAndPort, localUrl, type Settings } from './settings.js';
+import { hostAndPort, type Settings } from './settings.js';
 import { establishLockFloor, keepMarkerLocked } from './storage/lock-floor.js';
 import { openFleetStorage } from './storage/open.js';
 import { Reserve } from './storage/reserve.js';
@@ -72,9 +73,13 @@ export async function startCoordinator(settings: Settings, surroundings: Surroun
 
   for (const warning of (await recoveryStatus(services)).warnings) log.warn(warning);
   await startApi(services, settings.http, await openAuthenticator(services, settings), teardown);
-  whereaboutsFile(settings.stateDir).write({ version: 1, url: localUrl(settings.http) }, { durable: false });
-  const api = `http://${hostAndPort(settings.http.host, settings.http.port)}`;
-  log.info({ api, agents: services.agentAddress, state_dir: settings.stateDir }, 'The coordinator is ready');
+  whereaboutsFile(settings.stateDir).write({ version: 1, url: settings.localUrl }, { durable: false });
+  const { host, port, tls } = settings.http;
+  const api = `${tls ? 'https' : 'http'}://${hostAndPort(host, port)}`;
+  log.info(
+    { api, console: settings.publicUrl, agents: services.agentAddress, state_dir: settings.stateDir },
+    'The coordinator is ready',
+  );
   return services;
 }
 
@@ -124,6 +129,7 @@ async function openServices(settings: Settings, { clock, log, teardown }: Surrou
     masterKey,
     agentAddress: hostAndPort(agents.publicHost, agents.port),
     publicUrl: settings.publicUrl,
+    sso: settings.sso && new SingleSignOn(context, masterKey, settings.sso, settings.publicUrl),
     authority,
     tls,
     selfBackup,

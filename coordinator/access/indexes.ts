@@ -10,7 +10,7 @@ export function createSignInIndexes(db: Collections): Promise<unknown> {
       { key: { tenant_id: 1, _id: 1 } },
       { key: { 'link.hash': 1 }, sparse: true },
       { key: { 'link.made_by': 1 }, sparse: true },
-      { key: { 'identity.subject': 1, 'identity.issuer': 1 }, unique: true, sparse: true },
+      { key: { 'identity.subject': 1 }, sparse: true },
     ]),
     db.sessions.createIndexes([{ key: { hash: 1 }, unique: true }, { key: { person_id: 1 } }, CLEAR_EXPIRED]),
     db.guesses.createIndexes([CLEAR_EXPIRED]),

@@ -11,8 +11,6 @@ import { foremost, type Person } from './people.js';
 import { mayResetPassword, type SignedIn } from './sessions.js';
 import { networkOf, throttled, type Allowance } from './throttle.js';
 
-export const MIN_PASSWORD_LENGTH = 12;
-export const MAX_PASSWORD_LENGTH = 256;
 const MIN_DIFFERENT_CHARACTERS = 5;
 
 type Keyed = Context & { masterKey: MasterKey };

@@ -5,9 +5,11 @@ import { messageOf } from '../../shared/coded-error.js';
 import type { Authenticator } from '../access/principal.js';
 import { errors } from '../errors.js';
 import { FAILED_ATTEMPTS_WINDOW } from '../margins.js';
+import { repeat } from '../repeat.js';
 import type { Services } from '../services.js';
 import type { Settings } from '../settings.js';
 import type { Teardown } from '../teardown.js';
+import { readCertificate } from './certificate.js';
 import { serveConsole } from './console.js';
 import { MAX_BODY_BYTES, describeFailure } from './failures.js';
 import { openApiDocument } from './openapi.js';
@@ -80,7 +82,7 @@ export const ROUTES: (Route | OpenRoute)[] = [
 /** Opens the admin API's port. */
 export async function startApi(
   services: Services,
-  { host, port, trustedProxies }: Settings['http'],
+  { host, port, trustedProxies, tls }: Settings['http'],
   authenticate: Authenticator,
   teardown: Teardown,
 ): Promise<void> {
@@ -96,6 +98,7 @@ export async function startApi(
     bodyLimit: MAX_BODY_BYTES,
     requestTimeout: MINUTE,
     forceCloseConnections: true,
+    https: tls ? await readCertificate(tls) : null,
     trustProxy: trustedProxies,
     frameworkErrors: fail,
   });
@@ -121,6 +124,10 @@ export async function startApi(
   }
   serveConsole(app);
 
+  if (tls) {
+    const reload = async (): Promise<void> => app.server.setSecureContext(await readCertificate(tls));
+    teardown.add(repeat('Reloading the certificate', services.timing.schedulerTick, services.log, reload));
+  }
   teardown.add(() => app.close());
   await app.listen({ host, port }).catch((error: unknown) => {
     throw errors.port_unusable('BKP_HTTP_PORT', port, messageOf(error));

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { readSecretFile } from '../keys/secret-file.js';
-import { adminTokenPath, localUrl, readSettings } from '../settings.js';
+import { adminTokenPath, readSettings } from '../settings.js';
 import { whereaboutsFile } from '../whereabouts.js';
 import { ApiClient } from './client.js';
 import { cliErrors } from './errors.js';
@@ -27,7 +27,7 @@ export async function connect(env: NodeJS.ProcessEnv): Promise<ApiClient> {
     throw cliErrors.token_missing(`No coordinator has left an admin token in ${stateDir}`);
   const file = whereaboutsFile(stateDir);
   const recorded = !env.BKP_HTTP_PORT && existsSync(file.path) ? file.read()?.url : undefined;
-  return clientOf(recorded ?? localUrl(settings.http), token);
+  return clientOf(recorded ?? settings.localUrl, token);
 }
 
 async function givenToken({ BKP_TOKEN, BKP_TOKEN_FILE }: NodeJS.ProcessEnv): Promise<string | undefined> {

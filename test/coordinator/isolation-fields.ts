@@ -70,6 +70,7 @@ export const PLAIN: Record<string, unknown> = {
   acknowledged: 'true',
   usable: 'true',
   action: 'POST /api/tenants',
+  answer: '?code=unknown',
   before: '2999-01-01T00:00:00Z',
   confirm: 'no',
   create_customers: 'false',

@@ -177,10 +177,12 @@ describe.for(operations)('%s', ([, operation]) => {
   test('lets a viewer change nothing, and see no files or keys', async () => {
     const before = await othersData();
     // People of any role sign in and look after their own account.
-    const isOwnBusiness = operation['x-permission'] === null || operation['x-only'] === 'people';
+    const isOpen = operation['x-permission'] === null;
+    const isOwnBusiness = isOpen || operation['x-only'] === 'people';
     for (const viewer of [...viewers.tokens, ...(isOwnBusiness ? [] : viewers.people)]) {
       const { status } = await send(viewer, operation, theirs.records);
-      if (operation['x-audited'] || operation['x-permission'] !== 'status:read') expect(status).toBe(403);
+      const isForAll = isOpen ? operation.method === 'GET' : operation['x-permission'] === 'status:read';
+      if (operation['x-audited'] || !isForAll) expect(status).toBe(403);
     }
     expect(await othersData()).toEqual(before);
   });

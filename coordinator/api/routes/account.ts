@@ -1,6 +1,7 @@
 import { z } from 'zod';
+import { MAX_PASSWORD_LENGTH, MIN_PASSWORD_LENGTH } from '../../../shared/password-length.js';
 import { rememberBrowser } from '../../access/known-browser.js';
-import { changePassword, MAX_PASSWORD_LENGTH, MIN_PASSWORD_LENGTH } from '../../access/passwords.js';
+import { changePassword } from '../../access/passwords.js';
 import type { Principal } from '../../access/principal.js';
 import { isLive, SIGN_IN_METHODS, startSession, type SignedIn } from '../../access/sessions.js';
 import { errors } from '../../errors.js';

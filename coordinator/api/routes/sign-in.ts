@@ -1,12 +1,16 @@
 import { z } from 'zod';
+import { MAX_PASSWORD_LENGTH } from '../../../shared/password-length.js';
 import { closeAuditEntry, openAuditEntry, STRANGER } from '../../access/audit.js';
 import type { Browser } from '../../access/browser.js';
+import { holderOfIdentity } from '../../access/identities.js';
 import { rememberBrowser } from '../../access/known-browser.js';
 import { redeemLink } from '../../access/links.js';
-import { holderOfPassword, MAX_PASSWORD_LENGTH } from '../../access/passwords.js';
+import { holderOfPassword } from '../../access/passwords.js';
 import type { Person } from '../../access/people.js';
 import { principalOf, startSession, type Session } from '../../access/sessions.js';
+import type { SingleSignOn } from '../../access/sso.js';
 import { countGuess, networkOf } from '../../access/throttle.js';
+import { errors } from '../../errors.js';
 import { MAX_GUESSES_BY_ADDRESS } from '../../margins.js';
 import type { Services } from '../../services.js';
 import { describeFailure } from '../failures.js';
@@ -62,7 +66,21 @@ async function mayRecordRefusal(services: Services, { address }: Browser): Promi
   return (await countGuess(services, `refusals ${networkOf(address)}`)).count <= MAX_GUESSES_BY_ADDRESS;
 }
 
+function ssoOf({ sso }: Services): SingleSignOn {
+  if (!sso) throw errors.sso_unset();
+  return sso;
+}
+
 export const signInRoutes = [
+  openRoute({
+    method: 'GET',
+    path: '/api/session/methods',
+    summary: 'Say how people can sign in',
+    result: z.object({
+      sso: z.string().nullable().describe("The OpenID Connect provider's name, if there is one"),
+    }),
+    handle: ({ sso }) => Promise.resolve({ sso: sso?.name ?? null }),
+  }),
   signInRoute({
     path: '/api/session',
     summary: 'Sign in with a password',
@@ -76,5 +94,23 @@ export const signInRoutes = [
     method: 'link',
     body: z.strictObject({ token: z.string().describe('What follows the # in the link') }),
     prove: (services, _browser, { token }) => redeemLink(services, token),
+  }),
+  openRoute({
+    method: 'POST',
+    path: '/api/session/sso/start',
+    summary: 'Start a single sign-on',
+    changesNothing: true,
+    result: z.object({ url: z.string().describe('Where to send the browser') }),
+    handle: async (services, { browser }) => ({ url: await ssoOf(services).start(browser) }),
+  }),
+  signInRoute({
+    path: '/api/session/sso',
+    summary: 'Sign in with single sign-on',
+    method: 'sso',
+    body: z.strictObject({
+      answer: z.string().describe('The query with which the provider sent the browser back'),
+    }),
+    prove: async (services, browser, { answer }) =>
+      holderOfIdentity(services, await ssoOf(services).finish(browser, answer)),
   }),
 ];
