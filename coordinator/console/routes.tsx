@@ -24,6 +24,9 @@ const SCREENS: RouteObject[] = [
   // Alerts and reports
 
   // People and what they did
+  screen('/account', () => import('./screens/account/account.js')),
+  screen('/access', () => import('./screens/access/access.js')),
+  screen('/audit', () => import('./screens/audit/audit.js')),
 
   // Anything else
   { path: '*', Component: NotFoundPage },
@@ -35,6 +38,9 @@ export const ROUTES: RouteObject[] = [
     HydrateFallback: () => null,
     children: [
       // Open to anyone, and outside the layout
+      screen('/sign-in', () => import('./screens/sign-in/sign-in.js')),
+      screen('/sign-in/sso', () => import('./screens/sign-in/sso.js')),
+      screen('/welcome', () => import('./screens/sign-in/welcome.js')),
 
       // The rest
       {

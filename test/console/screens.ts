@@ -29,6 +29,20 @@ export const SCREENS: Screen[] = [
   // Alerts and reports
 
   // People and what they did
+  { name: 'sign-in', path: () => '/sign-in', shows: 'Ask an admin for a link', as: null, asksNothing: true },
+  { name: 'account', path: () => '/account', shows: 'This one' },
+  {
+    name: 'access',
+    path: () => '/access',
+    shows: 'Tester',
+    empty: ({ customers }) => `/access?customer=${customers.empty}`,
+  },
+  {
+    name: 'audit',
+    path: ({ devices }) => `/audit?target=${devices.failing}`,
+    shows: `reception ${MARKUP}`,
+    empty: () => '/audit?to=2001-01-01',
+  },
 
   // Anything else
   { name: 'not-found', path: () => '/nowhere', shows: 'There is no such screen', asksNothing: true },
