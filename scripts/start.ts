@@ -8,7 +8,7 @@ import type { AdminApi } from './start/api.js';
 import { startErrors } from './start/errors.js';
 import { CHECKOUT, Programs } from './start/programs.js';
 import { backUp, proveRestore } from './start/proof.js';
-import { enrollThisMachine, startCoordinator, type LocalDevice } from './start/setup.js';
+import { enrollThisMachine, signInLink, startCoordinator, type LocalDevice } from './start/setup.js';
 
 const STATE = join(CHECKOUT, '.state');
 
@@ -30,6 +30,7 @@ async function start(programs: Programs, path: string): Promise<void> {
   const { compared, changed } = await proveRestore(subject, backup, began);
   const aside = changed > 0 ? `, leaving aside ${changed} that changed meanwhile` : '';
   console.log(`Restored it and compared ${compared} entries${aside}: identical.`);
+  console.log(`\nOpen the console with this link, which works once:\n\n  ${await signInLink(api)}`);
   console.log(instructions(api, device, tokenSource, programs, settings.stateDir));
 }
 

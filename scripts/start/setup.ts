@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { identityFile } from '../../agent/state/identity.js';
+import type { LinkView, PersonView } from '../../coordinator/api/routes/people.js';
 import { POLL_INTERVAL } from '../../coordinator/cli/client.js';
 import { adminTokenPath, hostAndPort, readSettings, type Settings } from '../../coordinator/settings.js';
 import { SECOND } from '../../shared/clock.js';
@@ -10,6 +11,7 @@ import { startErrors } from './errors.js';
 import { shellQuoted, type Programs } from './programs.js';
 
 const CUSTOMER = 'Local';
+const OWNER = { email: 'admin@localhost', name: 'Admin', role: 'admin' };
 const NIGHTLY = '0 2 * * *';
 
 export interface LocalCoordinator {
@@ -26,7 +28,7 @@ export interface LocalDevice {
 
 export async function startCoordinator(programs: Programs): Promise<LocalCoordinator> {
   const settings = readSettings(programs.env);
-  const url = `http://${hostAndPort(settings.http.host, settings.http.port)}`;
+  const url = settings.localUrl;
   const health = (): Promise<Response | undefined> =>
     fetch(`${url}/healthz`, { signal: AbortSignal.timeout(5 * SECOND) }).catch(() => undefined);
 
@@ -40,6 +42,16 @@ export async function startCoordinator(programs: Programs): Promise<LocalCoordin
     settings,
     tokenSource: settings.adminToken ? '$BKP_ADMIN_TOKEN' : `$(cat ${shellQuoted(tokenFile)})`,
   };
+}
+
+/** A one-time link into the console, for an admin who is made the first time. */
+export async function signInLink(api: AdminApi): Promise<string> {
+  const namesakes = await api.list<PersonView>(`/api/people?email=${OWNER.email}`);
+  const owner = namesakes.find(({ tenant }) => tenant === null);
+  const made = owner
+    ? api.call<LinkView>('POST', `/api/people/${owner.id}/link`)
+    : api.call<LinkView>('POST', '/api/people', OWNER);
+  return (await made).link;
 }
 
 /** Makes what is missing of customer, device and enrolment, and keeps what an earlier run made. */

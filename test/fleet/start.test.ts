@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { freePorts } from '../harness/coordinator.js';
 import { folderWith } from '../harness/device.js';
+import { PersonApi } from '../harness/person.js';
 import { descendantsOf, isAlive, runProgram, until } from '../harness/processes.js';
 import { PROJECT, tool } from '../harness/programs.js';
 
@@ -41,6 +42,8 @@ test('npm start proves a restore, leaves no process on Ctrl-C, and carries on wh
   async function startThenInterrupt(whileUp: (output: string) => Promise<void>) {
     const { child, exited, output } = await started(process.execPath, [START, home], env);
     expect(output).toMatch(/Saved 2 files.*\nRestored it and compared .*: identical/);
+    const link = /http\S+\/sign-in#\S+/.exec(output)![0];
+    expect(await new PersonApi(new URL(link).origin).follow(link)).toMatchObject({ body: { role: 'admin' } });
     await whileUp(output);
 
     const processes = descendantsOf(child.pid!);
