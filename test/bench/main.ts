@@ -3,6 +3,7 @@ import { availableParallelism, cpus } from 'node:os';
 import { join } from 'node:path';
 import { Argument, Command, InvalidArgumentError, Option } from 'commander';
 import { makeScratchFolder, removeFolder } from '../harness/scratch.js';
+import { benchConsole } from './console.js';
 import { borg, restic } from './contenders.js';
 import { bytesIn, DATA_SETS, filesIn } from './data.js';
 import { benchFleet } from './fleet/main.js';
@@ -25,6 +26,7 @@ const SLOW_ROWS: Record<string, (trial: Trial) => Promise<void>> = {
 const SUITES: Record<string, (scratch: string) => Promise<void>> = {
   memory: benchMemory,
   fleet: (scratch) => benchFleet(scratch, { rounds }),
+  console: (scratch) => benchConsole(scratch, rounds),
   'million-files': (scratch) => benchManyFiles(scratch, 'A million files in one folder', 1, 1_000_000),
   'five-million-files': (scratch) => benchManyFiles(scratch, 'Five million files', 10_000, 500),
 };
@@ -39,7 +41,7 @@ const program = new Command('npm run bench --')
   .addArgument(
     new Argument('[names...]', 'data sets and suites')
       .choices(Object.keys({ ...DATA_SETS, ...SUITES }))
-      .default([...Object.keys(DATA_SETS), 'memory', 'fleet']),
+      .default([...Object.keys(DATA_SETS), 'memory', 'fleet', 'console']),
   )
   .addOption(
     new Option('--rows <rows...>', 'what to time on each data set').choices(
