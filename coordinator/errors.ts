@@ -17,7 +17,7 @@ const byKind = {
         `No customer that this import can reach has the name or id ${JSON.stringify(name)}.`,
       import_garbled: (line: number, encoding: string) =>
         `Nothing was imported: line ${line} is not ${encoding} text. Save the file as "CSV UTF-8", ` +
-        'or name its encoding, such as windows-1252, with ?encoding= or --encoding.',
+        'or name its encoding, such as windows-1252, with ?encoding=, --encoding or the console’s Encoding.',
       profile_unknown: (reference: string) => `There is no profile ${JSON.stringify(reference)}.`,
       lock_floor_too_long: (days: number) =>
         `lock_floor_days can be at most ${days}, since a lock cannot be taken back. ` +

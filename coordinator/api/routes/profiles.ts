@@ -23,6 +23,7 @@ import { flagField, pageOf, pageQuery, route, searchField, timeField } from '../
 const profileView = z.object({
   id: z.string(),
   tenant: z.string().nullable().describe('Null for a profile of the platform'),
+  tenant_name: z.string().nullable(),
   name: z.string(),
   schedule: z.string().nullable(),
   schedule_description: z.string(),
@@ -35,16 +36,21 @@ const profileView = z.object({
 
 async function describe({ db }: Context, profile: Profile): Promise<z.infer<typeof profileView>> {
   const { _id: id, tenant_id: tenant, name, schedule, staleness_hours, retention } = profile;
+  const [owner, devices] = await Promise.all([
+    tenant === null ? null : db.tenants.findOne({ _id: tenant }, { projection: { name: 1 } }),
+    db.devices.countDocuments({ profile_id: id }),
+  ]);
   return {
     id,
     tenant,
+    tenant_name: owner?.name ?? null,
     name,
     schedule,
     schedule_description: describeSchedule(schedule),
     sources: profile.sources.map(unpackSource),
     staleness_hours,
     retention,
-    devices: await db.devices.countDocuments({ profile_id: id }),
+    devices,
     created_at: profile.created_at.toISOString(),
   };
 }

@@ -7,6 +7,16 @@ import { Picker, type PickerProps, type Search } from './picker.js';
 
 const MATCHES = 20;
 const SEARCHING = { refetchInterval: false, placeholderData: keepPreviousData } as const;
+/** Browsers accept these, but list them only under former names, such as Calcutta and Kiev. */
+const UNLISTED_ZONES = [
+  'America/Nuuk',
+  'Asia/Ho_Chi_Minh',
+  'Asia/Kathmandu',
+  'Asia/Kolkata',
+  'Asia/Yangon',
+  'Atlantic/Faroe',
+  'Europe/Kyiv',
+];
 const SELDOM = { refetchInterval: PACE.slow, staleTime: PACE.slow };
 
 /** A customer's name, zone and so on. Undefined until it has loaded. */
@@ -51,8 +61,12 @@ export function ZonePicker(props: PickerProps): ReactNode {
 }
 
 function searchZones(text: string): ReturnType<Search> {
-  const wanted = text.toLowerCase().replaceAll(' ', '_');
-  const zones = [...new Set(['UTC', ...Intl.supportedValuesOf('timeZone')])];
+  const wanted = text
+    .normalize('NFD')
+    .replace(/\p{Mark}/gu, '')
+    .toLowerCase()
+    .replaceAll(' ', '_');
+  const zones = [...new Set(['UTC', ...[...UNLISTED_ZONES, ...Intl.supportedValuesOf('timeZone')].sort()])];
   const matches = zones.filter((zone) => zone.toLowerCase().includes(wanted));
   const items = matches.slice(0, MATCHES).map((zone) => ({ id: zone, name: zone }));
   return {

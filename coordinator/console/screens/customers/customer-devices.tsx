@@ -40,7 +40,7 @@ export function CustomerDevices({ customer }: { customer: Customer }): ReactNode
             cell: (one) => <Age of={one.last_success_at} zone={zone} absent="Never" />,
           },
           {
-            header: 'Next run',
+            header: 'Next due',
             minor: true,
             cell: (one) => <Age of={one.next_due_at} zone={zone} absent="On demand" />,
           },

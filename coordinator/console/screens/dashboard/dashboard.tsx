@@ -27,11 +27,11 @@ export default function Dashboard(): ReactNode {
         </Loaded>
       </Card>
       <div className="columns">
-        <Attention key={tenant} tenant={tenant} counts={counts.data} />
         <div className="stack">
-          <StorageCard tenant={tenant} zone={customer?.timezone} />
+          <Attention key={tenant} tenant={tenant} counts={counts.data} />
           <RunningJobs tenant={tenant} />
         </div>
+        <StorageCard tenant={tenant} zone={customer?.timezone} />
       </div>
     </Page>
   );

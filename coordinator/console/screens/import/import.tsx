@@ -31,6 +31,13 @@ const COLUMNS = {
   staleness_hours: 'How long it may go without a success.',
 };
 
+/** A browser refuses to read a file that was saved again after it was chosen. */
+function bytesOf(file: File): Promise<ArrayBuffer> {
+  return file.arrayBuffer().catch(() => {
+    throw new Error(`${file.name} has changed or moved since it was chosen. Choose it again.`);
+  });
+}
+
 export default function Import(): ReactNode {
   const tenant = useTenant();
   const [, setCustomer] = useSearchParam('customer');
@@ -49,12 +56,13 @@ export default function Import(): ReactNode {
         create_customers: String(create && mayCreate),
         encoding: file && encoding,
       };
+      const bytes = file && (await bytesOf(file));
       const answer = await client.POST('/api/devices/import', {
         params: { query },
         headers: { 'Content-Type': isJson ? 'application/json' : 'text/csv' },
         body: pasted,
         // The file goes as the bytes that it is, and the coordinator reads them.
-        bodySerializer: () => file ?? pasted,
+        bodySerializer: () => bytes ?? pasted,
       });
       return answer.data;
     },
