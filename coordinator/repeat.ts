@@ -30,3 +30,17 @@ export function repeat(
     clearTimeout(timer);
   };
 }
+
+/** Keeps a lease that `lasts` so long for as long as `work` takes. One failed renewal does not lose it. */
+export async function whileRenewing<Result>(
+  log: Logger,
+  { name, lasts, renew }: { name: string; lasts: number; renew: () => Promise<unknown> },
+  work: () => Promise<Result>,
+): Promise<Result> {
+  const stop = repeat(`Renewing ${name}`, lasts / 3, log, renew);
+  try {
+    return await work();
+  } finally {
+    stop();
+  }
+}

@@ -8,7 +8,7 @@ import { unlessDuplicate } from '../database/failures.js';
 import { newId } from '../database/ids.js';
 import { errors } from '../errors.js';
 import { SAMPLE_LEASE, SAMPLE_LIMIT, SAMPLE_RETRY } from '../margins.js';
-import { repeat } from '../repeat.js';
+import { whileRenewing } from '../repeat.js';
 import type { CensusTaker } from './census-thread.js';
 import { dayOf, publishSample, signedSoFar } from './samples.js';
 
@@ -116,16 +116,17 @@ export class Sampler {
     const change = async (fields: Partial<Sampling>): Promise<boolean> =>
       (await db.samplings.updateOne(held, { $set: fields })).matchedCount > 0;
     const renew = (): Promise<boolean> => change({ lease_expires_at: fromNow(clock, SAMPLE_LEASE) });
-    const stopRenewing = repeat("Renewing a sample's lease", SAMPLE_LEASE / 4, log, renew);
 
     const scope: Scope = _id === PLATFORM ? {} : { tenant_id: _id };
     const sampled_at = clock.now();
     const stop = AbortSignal.any([this.closing.signal, AbortSignal.timeout(SAMPLE_LIMIT)]);
     let outcome: Partial<Sampling> = {};
     try {
-      const signed = await signedSoFar(this.context, scope);
-      const census = await this.takeCensus(scope.tenant_id, stop);
-      if (await renew()) await publishSample(this.context, scope, census, sampled_at, signed);
+      await whileRenewing(log, { name: "a sample's lease", lasts: SAMPLE_LEASE, renew }, async () => {
+        const signed = await signedSoFar(this.context, scope);
+        const census = await this.takeCensus(scope.tenant_id, stop);
+        if (await renew()) await publishSample(this.context, scope, census, sampled_at, signed);
+      });
       outcome = { served, sampled_at, failure: null, retry_at: NEVER };
     } catch (error) {
       // A walk that a shutdown cut short stays due, for whichever coordinator looks next.
@@ -134,7 +135,6 @@ export class Sampler {
         outcome = { served, failure: messageOf(error), retry_at: fromNow(clock, SAMPLE_RETRY) };
       }
     }
-    stopRenewing();
     await change({ ...outcome, holder: null, lease_expires_at: NEVER });
   }
 }

@@ -10,7 +10,7 @@ import { readSingleton } from '../database/singletons.js';
 import { errors } from '../errors.js';
 import { readPlatformSettings } from '../fleet/platform-settings.js';
 import type { MasterKey } from '../keys/master-key.js';
-import { repeat } from '../repeat.js';
+import { whileRenewing } from '../repeat.js';
 import type { FleetStorage } from '../storage/open.js';
 import { ThreadPool } from '../threads/pool.js';
 import { readCopyState } from './changes.js';
@@ -63,7 +63,7 @@ export class SelfBackup {
   /** False if no copy is wanted, or another coordinator is making one. */
   private attempt(isWanted: (state: CopyState) => boolean): Promise<boolean> {
     return this.inTurn(async () => {
-      const { db, clock } = this.context;
+      const { db, clock, log } = this.context;
       const state = await readCopyState(this.context);
       const now = clock.now();
       const heldFor = (state.held_until?.getTime() ?? 0) - now.getTime();
@@ -76,7 +76,11 @@ export class SelfBackup {
       const unclaimed = { _id: state._id, attempt: state.attempt };
       if (!(await unlessDuplicate(db.self_backup.updateOne(unclaimed, { $set: claim }, { upsert: true }))))
         return false;
-      await this.copy({ ...state, ...claim }, { volume, time: now, locks: lock_floor_days > 0 });
+      const claimed = { ...state, ...claim };
+      const renew = (): Promise<unknown> => this.record(claimed, { held_until: fromNow(clock, LEASE) });
+      await whileRenewing(log, { name: "a copy's lease", lasts: LEASE, renew }, () =>
+        this.copy(claimed, { volume, time: now, locks: lock_floor_days > 0 }),
+      );
       return true;
     });
   }
@@ -84,11 +88,6 @@ export class SelfBackup {
   private async copy(state: CopyState, order: Pick<CopyTask, 'volume' | 'time' | 'locks'>): Promise<void> {
     const { db, clock, log } = this.context;
     const { mongoUrl, storageUrl, stateDir } = this.places;
-    const ours = { _id: state._id, attempt: state.attempt, held_until: { $ne: null } };
-    const record = ($set: Partial<CopyState>): Promise<unknown> => db.self_backup.updateOne(ours, { $set });
-    const stopRenewing = repeat("Renewing a copy's lease", LEASE / 3, log, () =>
-      record({ held_until: fromNow(clock, LEASE) }),
-    );
 
     let outcome: Partial<CopyState> = {};
     try {
@@ -117,9 +116,13 @@ export class SelfBackup {
       }
       throw errors.copy_failed(messageOf(error));
     } finally {
-      stopRenewing();
-      await record({ ...outcome, held_until: null });
+      await this.record(state, { ...outcome, held_until: null });
     }
+  }
+
+  /** Does nothing once the attempt has ended, or another has taken its place. */
+  private record({ _id, attempt }: CopyState, $set: Partial<CopyState>): Promise<unknown> {
+    return this.context.db.self_backup.updateOne({ _id, attempt, held_until: { $ne: null } }, { $set });
   }
 
   /** Devices' locks move on while copies fail, and the newest copy must not be the first thing to come unlocked. */

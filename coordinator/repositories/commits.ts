@@ -12,7 +12,7 @@ import { holding, renewBackupLease, type Lease } from '../jobs/lease.js';
 import { extendLocks } from '../maintenance/extension.js';
 import { establishRecord } from '../maintenance/record.js';
 import { lockDateOf, passFence, termsOf } from '../maintenance/terms.js';
-import { repeat } from '../repeat.js';
+import { whileRenewing } from '../repeat.js';
 import { lookAgainAfterBackup } from '../verification/requests.js';
 import type { CommitPool } from './commit-pool.js';
 import type { CommitWork, MayWrite, Verified } from './commit-steps.js';
@@ -50,22 +50,19 @@ export class Commits {
     const { log, timing } = this.context;
     const renew = (): Promise<Job> => renewBackupLease(this.context, lease);
     await renew();
-    const stopRenewing = repeat("Renewing a commit's lease", timing.lease / 3, log, () =>
+    const renewQuietly = (): Promise<unknown> =>
       renew().catch((error: unknown) => {
         if (!hasCode(error, 'lease_lost')) throw error;
-      }),
-    );
-    try {
-      return await this.inTurn(lease.deviceId, async () => {
+      });
+    return whileRenewing(log, { name: "a commit's lease", lasts: timing.lease, renew: renewQuietly }, () =>
+      this.inTurn(lease.deviceId, async () => {
         const job = await renew();
         const earlier = job.commits?.find(({ source }) => source === order.source);
         if (!earlier) return this.commitFirst(job, lease, order);
         if (earlier.tree !== order.tree) throw errors.source_already_committed(order.source);
         return this.redo(job, earlier);
-      });
-    } finally {
-      stopRenewing();
-    }
+      }),
+    );
   }
 
   /** Finishes recorded commits that no running attempt is going to ask for again. */

@@ -2,7 +2,7 @@ import type { Filter, UpdateFilter } from 'mongodb';
 import { fromNow, type Context } from '../context.js';
 import { newId } from '../database/ids.js';
 import type { RepositoryRecord } from '../maintenance/record.js';
-import { repeat } from '../repeat.js';
+import { whileRenewing } from '../repeat.js';
 
 /** During a turn the duty is due at this time, so that anyone who asks for another turn lowers it. */
 const NEVER = new Date('9999-01-01');
@@ -70,8 +70,8 @@ export class Duty {
 
     const held = { _id: record._id, ...ours };
     const renew = (): Promise<unknown> => db.repositories.updateOne(held, { $set: renewed() });
-    const stopRenewing = repeat('Renewing a claim', claimLasts / 3, log, renew);
-    await db.repositories.updateOne(held, this.release(await work(record).finally(stopRenewing)));
+    const end = await whileRenewing(log, { name: 'a claim', lasts: claimLasts, renew }, () => work(record));
+    await db.repositories.updateOne(held, this.release(end));
     return true;
   }
 
