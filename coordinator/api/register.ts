@@ -12,6 +12,7 @@ import { auditRefusal, handleAudited, isAudited } from './audited.js';
 import { browserOf } from './cookies.js';
 import { requireOwnPage } from './cross-site.js';
 import { MAX_BODY_BYTES } from './failures.js';
+import { longAnswer } from './long-answer.js';
 import { Download, Reply, type Declaration, type OpenRoute, type Route, type Upload } from './route.js';
 
 /** Unknown parameters are refused: a misspelt `tenant` would otherwise widen a request to the whole fleet. */
@@ -80,7 +81,7 @@ export function register(
         if (result instanceof Download) {
           result.content.on('error', (err) => services.log.warn({ err, path }, 'A download was cut short'));
         }
-        return send(reply.code(status), result);
+        return send(reply.code(status), route, result);
       },
     });
     done();
@@ -114,9 +115,12 @@ function uploadOf({ headers, body }: FastifyRequest): Upload {
   return { mediaType: headers['content-type'] ?? '', bytes: Buffer.isBuffer(body) ? body : Buffer.alloc(0) };
 }
 
-function send(reply: FastifyReply, result: unknown): FastifyReply {
+function send(reply: FastifyReply, route: Route, result: unknown): FastifyReply {
   if (result instanceof Reply) return reply.code(result.status).send(result.body);
-  if (!(result instanceof Download)) return reply.send(result);
+  if (!(result instanceof Download)) {
+    const slices = longAnswer(route.result, result);
+    return slices ? reply.type('application/json; charset=utf-8').send(slices) : reply.send(result);
+  }
   const { mediaType, filename, bytes } = result.about;
   if (bytes !== undefined) void reply.header('content-length', bytes);
   // Always an attachment: a browser must not run a backed-up page as one of ours.

@@ -1,4 +1,4 @@
-import { readdir, stat } from 'node:fs/promises';
+import { readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { hasCode } from '../../shared/coded-error.js';
 import { storageKind } from '../../shared/storage/open.js';
@@ -24,26 +24,29 @@ export async function openListing(storageUrl: string): Promise<Listing> {
   return (await import('./version-listing.js')).versionListing(storageUrl);
 }
 
+/** It blocks its thread. Asynchronous calls cost several times as much, and queue before the coordinator's own. */
 function folderListing(location: string): Listing {
-  async function level(folder: string): Promise<Count & { folders: string[] }> {
+  function level(folder: string): Count & { folders: string[] } {
     const found = { bytes: 0, objects: 0, folders: [] as string[] };
-    const entries = (await unlessGone(readdir(join(location, folder), { withFileTypes: true }))) ?? [];
-    await Promise.all(
-      entries.map(async (entry) => {
-        // Only root may read lost+found.
-        if (entry.isDirectory() && entry.name !== 'lost+found') found.folders.push(`${folder}${entry.name}/`);
-        const file = entry.isFile() ? await unlessGone(stat(join(location, folder, entry.name))) : undefined;
-        if (file) addTo(found, { bytes: file.size, objects: 1 });
-      }),
-    );
+    const path = join(location, folder);
+    for (const entry of unlessGone(() => readdirSync(path, { withFileTypes: true })) ?? []) {
+      // Only root may read lost+found.
+      if (entry.isDirectory() && entry.name !== 'lost+found') found.folders.push(`${folder}${entry.name}/`);
+      const file = entry.isFile() ? unlessGone(() => statSync(`${path}/${entry.name}`)) : undefined;
+      if (file) addTo(found, { bytes: file.size, objects: 1 });
+    }
     return found;
   }
-  async function below(folder: string): Promise<Count> {
-    const { folders, ...count } = await level(folder);
-    for (const inner of folders) addTo(count, await below(inner));
+  function below(folder: string): Count {
+    const { folders, ...count } = level(folder);
+    for (const inner of folders) addTo(count, below(inner));
     return count;
   }
-  return { location, level, below };
+  return {
+    location,
+    level: (folder) => Promise.resolve(folder).then(level),
+    below: (folder) => Promise.resolve(folder).then(below),
+  };
 }
 
 export function addTo(total: Count, { bytes, objects, foreign }: Count): void {
@@ -53,9 +56,11 @@ export function addTo(total: Count, { bytes, objects, foreign }: Count): void {
 }
 
 /** Uploads are renamed and packs pruned while the walk goes on. */
-function unlessGone<T>(call: Promise<T>): Promise<T | undefined> {
-  return call.catch((error: unknown) => {
+function unlessGone<T>(call: () => T): T | undefined {
+  try {
+    return call();
+  } catch (error) {
     if (!hasCode(error, 'ENOENT')) throw error;
     return undefined;
-  });
+  }
 }

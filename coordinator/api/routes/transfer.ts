@@ -7,7 +7,7 @@ import { errors } from '../../errors.js';
 import { CustomerDirectory } from '../../transfer/customers.js';
 import { exportCsv, exportJson } from '../../transfer/export.js';
 import { DeviceImport, importedDevice } from '../../transfer/import.js';
-import { readSheet } from '../../transfer/read.js';
+import { readSheetAside } from '../../transfer/read-aside.js';
 import { MAX_FILE_BYTES } from '../../transfer/sheet.js';
 import { Download, download, route, upload } from '../route.js';
 import { describeDevices, deviceView } from './device-view.js';
@@ -74,7 +74,7 @@ export const transferRoutes = [
       enrollments: enrollments.length,
     }),
     byCustomer: splitByCustomer,
-    async handle(services, { principal, scope, query, body }) {
+    async handle(services, { principal, scope, query, body, signal }) {
       const { enroll = false, create_customers = false } = query;
       if (create_customers) {
         requirePermission(principal, 'tenant:manage');
@@ -85,7 +85,8 @@ export const transferRoutes = [
       const label = query.encoding ?? /charset="?([\w-]+)/i.exec(body.mediaType)?.[1] ?? 'utf-8';
       const encoding = normalizeEncoding(label);
       if (!encoding) throw errors.invalid_request(`encoding: ${JSON.stringify(label)} is not a known one`);
-      const sheet = readSheet(body.bytes, /json/i.test(body.mediaType) ? 'json' : 'csv', encoding);
+      const format = /json/i.test(body.mediaType) ? 'json' : 'csv';
+      const sheet = await readSheetAside(signal, body.bytes, format, encoding);
       const namesCustomers = sheet.rows.length === 0 || sheet.rows.some(({ values }) => 'customer' in values);
       if (scope.tenant_id === undefined && !namesCustomers) throw errors.tenant_required();
 
