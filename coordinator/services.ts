@@ -2,6 +2,7 @@ import type { Authority, TlsIdentity } from './access/authority.js';
 import type { SingleSignOn } from './access/sso.js';
 import type { BrowsingThreads } from './browsing/threads.js';
 import type { FreeSpaceGauge } from './capacity/free-space.js';
+import type { RecentFigures } from './capacity/recent-figures.js';
 import type { Sampler } from './capacity/sampler.js';
 import type { Context } from './context.js';
 import type { Heartbeats } from './fleet/heartbeats.js';
@@ -32,6 +33,7 @@ export interface Services extends Context {
   rounds: Rounds;
   browsing: BrowsingThreads;
   sampler: Sampler;
+  recentFigures: RecentFigures;
   freeSpace: FreeSpaceGauge;
   reserve: Reserve;
   heartbeats: Heartbeats;

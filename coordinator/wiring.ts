@@ -8,13 +8,14 @@ import { startApi } from './api/server.js';
 import { BrowsingThreads } from './browsing/threads.js';
 import { censusThread } from './capacity/census-thread.js';
 import { freeSpaceGauge } from './capacity/free-space.js';
+import { RecentFigures } from './capacity/recent-figures.js';
 import { Sampler } from './capacity/sampler.js';
 import { newestSample } from './capacity/samples.js';
 import type { Context } from './context.js';
 import { locateDatabase, openDatabase } from './database/open.js';
 import { catchUpDevices } from './fleet/catch-up.js';
 import { Heartbeats } from './fleet/heartbeats.js';
-import { recordEndedRuns } from './fleet/last-run.js';
+import { rosterOf } from './fleet/roster.js';
 import { startGateway } from './gateway/server.js';
 import { Switchboard } from './gateway/switchboard.js';
 import { Admission } from './jobs/admission.js';
@@ -58,7 +59,8 @@ export async function startCoordinator(settings: Settings, surroundings: Surroun
     teardown.add(repeat(name, interval, log, task));
   every(settings.timing.schedulerTick, 'Scheduling', () => queueDueBackups(services));
   every(settings.timing.schedulerTick, 'Applying profiles', () => catchUpDevices(services));
-  every(settings.timing.schedulerTick, 'Recording ended runs', () => recordEndedRuns(services));
+  // So that no request has much to catch up on. It also records the runs that a crash left unrecorded.
+  every(5 * SECOND, 'Updating the roster', () => rosterOf(services));
   every(settings.timing.schedulerTick, 'Copying the database', () => services.selfBackup.copyIfDue());
   every(SWEEP_INTERVAL, 'Dispatching', () => switchboard.sweep());
   every(SWEEP_INTERVAL, 'Recording heartbeats', () => heartbeats.flush());
@@ -137,6 +139,7 @@ async function openServices(settings: Settings, { clock, log, teardown }: Surrou
     repositories,
     commits: new Commits(context, commitPool, (owner) => repositories.storageOf(owner)),
     sampler,
+    recentFigures: new RecentFigures(context),
     freeSpace,
     reserve: new Reserve(freeSpace, occupied, settings.reserveBytes),
     rounds,

@@ -129,6 +129,10 @@ export const flagField = z.stringbool({ truthy: ['true'], falsy: ['false'] });
 
 export const timeField = z.iso.datetime();
 
+export const asOfField = timeField.describe(
+  'When the sums were made. Over 2,000 devices or more they are kept for minutes, and at most for an hour',
+);
+
 export const momentField = z
   .union(
     [z.iso.datetime({ offset: true }), z.iso.date()],

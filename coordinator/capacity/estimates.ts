@@ -15,6 +15,7 @@ import {
   type Terms,
   type Volumes,
 } from './projection.js';
+import type { Dated, RecentFigures } from './recent-figures.js';
 
 /** Small, so that summing a large customer never holds the event loop for long. */
 const DEVICES_PER_BATCH = 200;
@@ -42,8 +43,23 @@ export async function estimateDevice(context: Context, device: Device): Promise<
   return { terms, figures: volumes && { ...volumes, ...project(volumes, terms) } };
 }
 
-export async function estimateCustomer(context: Context, tenant_id: string): Promise<CustomerEstimate> {
+export async function estimateCustomer(
+  context: Context & { recentFigures: RecentFigures },
+  tenant_id: string,
+): Promise<Dated<CustomerEstimate>> {
   const termsOf = await termsFor(context, tenant_id);
+  // So that a change of the customer's retention, or of the platform's, shows at once.
+  const common = termsOf({ schedule: null, own: {}, retention: null });
+  return context.recentFigures.get({ tenant_id }, ['projection', common], () =>
+    sumProjections(context, tenant_id, termsOf),
+  );
+}
+
+async function sumProjections(
+  context: Context,
+  tenant_id: string,
+  termsOf: (device: Planned) => Terms,
+): Promise<CustomerEstimate> {
   const raw = { months_1: 0, months_6: 0, months_12: 0 };
   const sum = { counted: 0, insufficient: 0, raw, steadyStateBytes: 0 };
   for await (const device of histories(context, { tenant_id, deleted: false })) {

@@ -6,8 +6,6 @@ import type { Transfers } from './trend.js';
 export interface DeviceGrowth {
   device_id: string;
   tenant_id: string;
-  name: string;
-  deleted: boolean;
   snapshots: number;
   bytes_stored: number;
   first_snapshot_bytes: number;
@@ -60,9 +58,7 @@ export async function growthByDevice(
   const devices = [
     { $sort: { bytes_stored: -1, _id: 1 } },
     { $limit: limit },
-    { $lookup: { from: db.devices.collectionName, localField: '_id', foreignField: '_id', as: 'device' } },
-    { $unwind: '$device' },
-    { $set: { device_id: '$_id', name: '$device.name', deleted: '$device.deleted', device: '$$REMOVE' } },
+    { $set: { device_id: '$_id' } },
   ];
   const all = [{ $group: { _id: null, bytes: { $sum: '$bytes_stored' } } }];
   const found = await db.jobs

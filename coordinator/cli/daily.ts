@@ -5,7 +5,7 @@ import type { AttentionView } from '../api/routes/attention.js';
 import type { DeviceView } from '../api/routes/device-view.js';
 import type { EnrollmentView } from '../api/routes/enrollments.js';
 import type { jobView } from '../api/routes/job-view.js';
-import type { StateCounts } from '../fleet/device-lists.js';
+import type { StateCounts } from '../fleet/tally.js';
 import { recoveryWarnings } from './recovery.js';
 import { apiCommand, warn, type Session } from './session.js';
 import { minuteOf, table } from './table.js';

@@ -2,6 +2,7 @@ import { createSignInIndexes } from '../access/indexes.js';
 import { errors } from '../errors.js';
 import type { Collections } from './collections.js';
 import { createJobHistoryIndexes } from './job-history-indexes.js';
+import { createListIndexes } from './list-indexes.js';
 import { establishSingleton } from './singletons.js';
 
 /**
@@ -12,6 +13,7 @@ const MIGRATIONS: ((db: Collections) => Promise<unknown>)[] = [
   createFirstIndexes,
   createJobHistoryIndexes,
   createSignInIndexes,
+  createListIndexes,
 ];
 
 export const SCHEMA_VERSION = MIGRATIONS.length;

@@ -24,6 +24,11 @@ export async function findPage<Item extends { _id: string }>(
     .sort({ _id: direction })
     .limit(limit + 1)
     .toArray();
+  return pageFrom(found, limit);
+}
+
+/** `found` has one more than `limit` if another page follows. */
+export function pageFrom<Item extends { _id: unknown }>(found: Item[], limit: number): Page<Item> {
   const items = found.slice(0, limit);
   return { items, next: found.length > limit ? String(items.at(-1)?._id) : null };
 }

@@ -8,7 +8,11 @@ import type { Page, PageRequest } from '../database/paging.js';
 import { errors } from '../errors.js';
 import type { Device } from './devices.js';
 import { recordEndedRuns } from './last-run.js';
-import { keysOf, STATES, type State } from './state.js';
+import { rosterOf } from './roster.js';
+import { keysOf, type State } from './state.js';
+import type { StateCounts } from './tally.js';
+
+const FEW_MATCHES = 200;
 
 export const DEVICE_ORDERS = ['created', 'name', 'state'] as const;
 
@@ -35,7 +39,7 @@ export async function listDevices(context: Context, scope: Scope, query: DeviceQ
   }
   if (profile_id !== undefined) conditions.push({ profile_id });
   if (name !== undefined) conditions.push({ name });
-  if (search !== undefined) conditions.push({ name: containing(search) });
+  if (search !== undefined) conditions.push(await searchFor(context, scope, search));
   if (cursor !== undefined) conditions.push(beyond(sort, cursor));
 
   const order = { created: { _id: 1 }, name: { name: 1, _id: 1 }, state: { state_key: 1 } } as const;
@@ -46,19 +50,15 @@ export async function listDevices(context: Context, scope: Scope, query: DeviceQ
   return { items: found.slice(0, limit), next: last ? cursorAt(sort, last) : null };
 }
 
-export type StateCounts = Record<State | 'total' | 'acknowledged', number>;
-
 export async function countDevices(context: Context, scope: Scope): Promise<StateCounts> {
-  await recordEndedRuns(context);
-  const now = context.clock.now();
-  const count = (which: Filter<Device>): Promise<number> =>
-    context.db.devices.countDocuments({ ...scope, ...which });
-  const [acknowledged, failing = 0, never_backed_up = 0, stale = 0, compliant = 0] = await Promise.all([
-    count({ 'acknowledgement.until': { $gt: now }, state_key: { $lt: keysOf('compliant', now).$gte } }),
-    ...STATES.map((state) => count({ state_key: keysOf(state, now) })),
-  ]);
-  const total = failing + never_backed_up + stale + compliant;
-  return { total, failing, never_backed_up, stale, compliant, acknowledged };
+  return { ...(await rosterOf(context)).tallyOf(scope).states };
+}
+
+/** To find a rare name, MongoDB would read them all. It soon fills a page with a common one. */
+async function searchFor(context: Context, scope: Scope, part: string): Promise<Filter<Device>> {
+  const name = containing(part);
+  const ids = (await rosterOf(context)).named(scope, new RegExp(name.$regex, 'iu'), FEW_MATCHES);
+  return ids ? { _id: { $in: ids } } : { name };
 }
 
 type Order = (typeof DEVICE_ORDERS)[number];

@@ -32,10 +32,13 @@ export class Dispatcher {
     this.held.delete(keyOf(lease));
   }
 
-  /** Whether `reconcile` would do anything, given the device's open jobs. */
-  hasWork(open: OpenJob[]): boolean {
-    const { withdrawn, lost, next } = this.compare(open);
-    return withdrawn.length > 0 || lost.length > 0 || (next !== undefined && !needsSlot(next));
+  /** Whether `reconcile` would do anything, given the device's open jobs and the one that may start. */
+  hasWork(open: OpenJob[], next: OpenJob | undefined): boolean {
+    if (next && !needsSlot(next)) return true;
+    // The usual case, for thousands of agents each second.
+    if (this.held.size === 0) return open.some(({ state }) => state === 'running');
+    const { withdrawn, lost } = this.compare(open);
+    return withdrawn.length > 0 || lost.length > 0;
   }
 
   async reconcile(): Promise<void> {
@@ -45,13 +48,14 @@ export class Dispatcher {
       const open = await openJobsOf(this.context, [this.agent.device_id]);
       await this.confirmStanding();
 
-      const { withdrawn, lost, next } = this.compare(open);
+      const { withdrawn, lost } = this.compare(open);
       for (const lease of withdrawn) {
         this.release(lease);
         this.send({ $case: 'cancel', cancel: { lease, reason: WITHDRAWN } });
       }
       for (const lease of lost) await endAttempt(this.context, lease, { how: 'lost', reason: LOST });
       if (lost.length > 0) continue;
+      const next = nextToStart(open, this.context.clock.now());
       if (next && needsSlot(next)) {
         // It is in the queue now, and a sweep will find it once it has a slot.
         if (offered?._id === next._id && offered.fence === next.fence) return;
@@ -61,13 +65,12 @@ export class Dispatcher {
     }
   }
 
-  private compare(open: OpenJob[]): { withdrawn: Lease[]; lost: Lease[]; next: OpenJob | undefined } {
+  private compare(open: OpenJob[]): { withdrawn: Lease[]; lost: Lease[] } {
     const running = open.filter(({ state }) => state === 'running').map(leaseOf);
     const runningKeys = new Set(running.map(keyOf));
     return {
       withdrawn: [...this.held.values()].filter((lease) => !runningKeys.has(keyOf(lease))),
       lost: running.filter((lease) => !this.held.has(keyOf(lease))),
-      next: nextToStart(open, this.context.clock.now()),
     };
   }
 

@@ -1,10 +1,10 @@
 import pLimit from 'p-limit';
-import { groupBy } from '../../shared/group-by.js';
 import type { Context } from '../context.js';
 import type { Admission } from '../jobs/admission.js';
-import { needsSlot, nextToStart, openJobsOf, type OpenJob } from '../jobs/queue.js';
+import { needsSlot, nextToStart, type OpenJob } from '../jobs/queue.js';
 import type { Dispatcher } from './dispatcher.js';
 import type { Link } from './link.js';
+import { News } from './news.js';
 
 /** Leaves database connections for the admin API when a whole fleet falls due at once. */
 const WAKES_AT_ONCE = 16;
@@ -18,15 +18,19 @@ interface Line {
 /** The streams that are open on this coordinator, by device. Coordinators meet only in the database. */
 export class Switchboard {
   private readonly lines = new Map<string, Line>();
+  private readonly news: News;
 
   constructor(
     private readonly context: Context,
     private readonly admission: Admission,
-  ) {}
+  ) {
+    this.news = new News(context, this.lines);
+  }
 
   attach(deviceId: string, line: Line): void {
     const displaced = this.lines.get(deviceId);
     this.lines.set(deviceId, line);
+    this.news.include(deviceId);
     // It learns from the database whether it was replaced or revoked, and ends.
     void displaced?.link.wake();
   }
@@ -42,36 +46,38 @@ export class Switchboard {
 
   /** Acts on all that has changed for the connected agents, and keeps their backups in the queue for a slot. */
   async sweep(): Promise<void> {
-    const waiting = await this.wakeThoseBehind();
+    if (this.lines.size === 0) return;
+    await this.news.readRevocations((deviceIds) => this.wakeAll(deviceIds));
+    const { behind, waiting } = this.review(await this.news.readJobs());
+    await this.wakeAll(behind);
     if (waiting.length === 0) return;
     await this.admission.offer(waiting);
-    const admitted = await this.context.db.jobs.distinct('device_id', { claim_by: { $exists: true } });
-    await pLimit(WAKES_AT_ONCE).map(admitted, (deviceId) => this.lines.get(deviceId)?.link.wake());
+    await this.wakeAll(await this.context.db.jobs.distinct('device_id', { claim_by: { $exists: true } }));
   }
 
-  /** Finds, in two queries, each agent that was revoked or whose jobs changed. Gives the backups that lack a slot. */
-  private async wakeThoseBehind(): Promise<OpenJob[]> {
-    const lines = [...this.lines];
-    if (lines.length === 0) return [];
-    const agentIds = lines.map(([, { agentId }]) => agentId);
-    const [open, revokedIds] = await Promise.all([
-      openJobsOf(this.context, [...this.lines.keys()]),
-      this.context.db.agents.distinct(
-        '_id',
-        { revoked: true, _id: { $in: agentIds } },
-        { hint: { revoked: 1, _id: 1 } },
-      ),
-    ]);
-
-    const revoked = new Set(revokedIds);
-    const jobsOf = groupBy(open, (job) => job.device_id);
-    const behind = lines.filter(
-      ([deviceId, { agentId, dispatcher }]) =>
-        revoked.has(agentId) || dispatcher.hasWork(jobsOf.get(deviceId) ?? []),
-    );
-    await pLimit(WAKES_AT_ONCE).map(behind, ([, { link }]) => link.wake());
+  /** The devices whose agents are out of step with their jobs, and the backups that lack only a slot. */
+  private review(changed: string[]): { behind: string[]; waiting: OpenJob[] } {
+    const { openJobs } = this.news;
     const now = this.context.clock.now();
-    return [...jobsOf.values()].flatMap((jobs) => nextToStart(jobs, now) ?? []).filter(needsSlot);
+    const behind: string[] = [];
+    const waiting: OpenJob[] = [];
+    // Unchanged jobs too, since time ends the wait for a retry.
+    for (const deviceId of [...openJobs.keys(), ...changed.filter((id) => !openJobs.has(id))]) {
+      const line = this.lines.get(deviceId);
+      if (!line) {
+        openJobs.delete(deviceId);
+        continue;
+      }
+      const open = openJobs.get(deviceId) ?? [];
+      const next = nextToStart(open, now);
+      if (line.dispatcher.hasWork(open, next)) behind.push(deviceId);
+      if (next && needsSlot(next)) waiting.push(next);
+    }
+    return { behind, waiting };
+  }
+
+  private wakeAll(deviceIds: string[]): Promise<unknown> {
+    return pLimit(WAKES_AT_ONCE).map(deviceIds, (deviceId) => this.lines.get(deviceId)?.link.wake());
   }
 
   /** For a shutdown, so that the agents are recorded as offline. */

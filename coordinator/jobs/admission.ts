@@ -1,8 +1,8 @@
-import pLimit from 'p-limit';
 import { fromNow, type Context } from '../context.js';
 import { unlessDuplicate } from '../database/failures.js';
 import { readPlatformSettings } from '../fleet/platform-settings.js';
 import { READINESS_LIFETIME, SLOT_CLAIM_LIMIT } from '../margins.js';
+import { sharedRuns } from '../shared-runs.js';
 import { shareOut, type Grant, type Slot, type WaitingLine } from './fair-share.js';
 import type { OpenJob } from './queue.js';
 
@@ -12,8 +12,7 @@ import type { OpenJob } from './queue.js';
  * and a device that is offline holds no place in it.
  */
 export class Admission {
-  private readonly inTurn = pLimit(1);
-  private nextRound: Promise<void> | undefined;
+  private readonly grant = sharedRuns(() => grantSlots(this.context));
 
   constructor(private readonly context: Context) {}
 
@@ -29,11 +28,7 @@ export class Admission {
         { hint: '_id_' },
       );
     }
-    // All who ask while a round is under way share the next one.
-    await (this.nextRound ??= this.inTurn(() => {
-      this.nextRound = undefined;
-      return grantSlots(this.context);
-    }));
+    await this.grant();
   }
 }
 

@@ -3,6 +3,7 @@ import { HOUR } from '../../shared/clock.js';
 import type { Scope } from '../access/principal.js';
 import type { Context } from '../context.js';
 import { batchesOf } from '../database/batches.js';
+import { rosterOf } from '../fleet/roster.js';
 import { runsByHour } from './occurrences.js';
 
 const SCHEDULES_AT_ONCE = 500;
@@ -16,7 +17,7 @@ export interface HourLoad {
 
 /** How many backups fall due in each hour of the week that begins with the hour of `from`. */
 export async function weeklyLoad(
-  { db }: Context,
+  context: Context,
   scope: Scope,
   from: Date,
   candidate: string | null,
@@ -28,14 +29,9 @@ export async function weeklyLoad(
     runs: 0,
     candidate_runs: candidateRuns[hour] ?? 0,
   }));
-  const groups = await db.devices
-    .aggregate<{ _id: string; devices: number }>([
-      { $match: { ...scope, deleted: false, schedule: { $gt: '' } } },
-      { $group: { _id: '$schedule', devices: { $sum: 1 } } },
-    ])
-    .toArray();
-  for (const batch of batchesOf(groups, SCHEDULES_AT_ONCE)) {
-    for (const { _id: schedule, devices } of batch) {
+  const { schedules } = (await rosterOf(context)).tallyOf(scope);
+  for (const batch of batchesOf([...schedules], SCHEDULES_AT_ONCE)) {
+    for (const [schedule, devices] of batch) {
       const runs = runsByHour(schedule, start);
       hours.forEach((load, hour) => (load.runs += devices * (runs[hour] ?? 0)));
     }

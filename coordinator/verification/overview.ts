@@ -1,11 +1,11 @@
 import { DAY } from '../../shared/clock.js';
+import type { RecentFigures } from '../capacity/recent-figures.js';
 import { fromNow, type Context } from '../context.js';
 import { readPlatformSettings } from '../fleet/platform-settings.js';
 import { PASS_INTERVAL_DAYS } from './cadence.js';
 
 interface Totals {
   repositories: number;
-  damaged: number;
   packBytes: number;
   drillBytes: number;
   oldestReadThrough: Date | null;
@@ -13,6 +13,9 @@ interface Totals {
 
 export interface Overview {
   budget: number;
+  damaged: number;
+  /** Of `totals` and `overdue`. */
+  asOf: Date;
   /** Over the repositories that have had a turn. Undefined until one has. */
   totals?: Totals;
   neededPerDay?: number;
@@ -21,29 +24,33 @@ export interface Overview {
   keepsUp?: boolean;
 }
 
-export async function overviewOf(context: Context): Promise<Overview> {
-  const { db, clock } = context;
-  const verified = { purging: { $exists: false } };
-  const [{ verify_bytes_per_day: budget }, overdue, [totals]] = await Promise.all([
+const VERIFIED = { purging: { $exists: false } };
+const DRILLED = { ...VERIFIED, 'verification.drill': { $exists: true } };
+
+export async function overviewOf(context: Context & { recentFigures: RecentFigures }): Promise<Overview> {
+  const [{ verify_bytes_per_day: budget }, damaged, { figure, asOf }] = await Promise.all([
     readPlatformSettings(context),
-    db.repositories.countDocuments({ ...verified, verify_at: { $lt: fromNow(clock, -DAY) } }),
-    db.repositories
-      .aggregate<Totals>([
-        { $match: { ...verified, 'verification.drill': { $exists: true } } },
-        {
-          $group: {
-            _id: null,
-            repositories: { $sum: 1 },
-            damaged: { $sum: { $cond: ['$verification.damage', 1, 0] } },
-            packBytes: { $sum: '$verification.pack_bytes' },
-            drillBytes: { $sum: '$verification.drill_bytes' },
-            oldestReadThrough: { $min: '$verification.read_through_at' },
-          },
-        },
-      ])
-      .toArray(),
+    context.db.repositories.countDocuments({ ...DRILLED, 'verification.damage': { $exists: true } }),
+    context.recentFigures.get({}, ['verification'], () => sumRepositories(context)),
   ]);
-  if (!totals) return { budget, overdue, keepsUp: overdue > 0 ? false : undefined };
+  const { totals, overdue } = figure;
+  const known = { budget, damaged, overdue, asOf };
+  if (!totals) return { ...known, keepsUp: overdue > 0 ? false : undefined };
   const neededPerDay = Math.ceil(totals.packBytes / PASS_INTERVAL_DAYS + totals.drillBytes);
-  return { budget, totals, neededPerDay, overdue, keepsUp: overdue === 0 && neededPerDay <= budget };
+  return { ...known, totals, neededPerDay, keepsUp: overdue === 0 && neededPerDay <= budget };
+}
+
+async function sumRepositories({ db, clock }: Context): Promise<Pick<Overview, 'totals' | 'overdue'>> {
+  const sums = {
+    _id: null,
+    repositories: { $sum: 1 },
+    packBytes: { $sum: '$verification.pack_bytes' },
+    drillBytes: { $sum: '$verification.drill_bytes' },
+    oldestReadThrough: { $min: '$verification.read_through_at' },
+  };
+  const [overdue, [totals]] = await Promise.all([
+    db.repositories.countDocuments({ ...VERIFIED, verify_at: { $lt: fromNow(clock, -DAY) } }),
+    db.repositories.aggregate<Totals>([{ $match: DRILLED }, { $group: sums }]).toArray(),
+  ]);
+  return { totals, overdue };
 }

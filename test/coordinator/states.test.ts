@@ -179,6 +179,8 @@ test('a page or a count by state reads no more devices than it shows', async () 
   const model = (await devices.findOne({ _id: await rig.addDevice({ tenant }) }))!;
   const copies = Array.from({ length: 500 }, newId).map((_id) => ({ ...model, _id, name: _id }));
   await devices.insertMany(copies.map((copy) => ({ ...copy, state_key: stateKey(copy, null) })));
+  // A device that has changed is read once.
+  await rig.api.get('/api/devices/counts');
 
   await devices.db.setProfilingLevel('all');
   const queries = ['state=stale', 'state=never_backed_up', 'sort=state', 'sort=name'];

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import type { AuditEntry } from '../../access/audit.js';
+import { findInPeriod } from '../../access/audit-periods.js';
 import { namesOfTargets } from '../../access/audit-targets.js';
 import { ROLES } from '../../access/principal.js';
 import { findPage, mapPage } from '../../database/paging.js';
@@ -54,9 +55,11 @@ export const auditRoutes = [
         ...(action !== undefined && { action }),
         ...(target !== undefined && { target }),
         ...(outcome && { status: outcome === 'done' ? { $lt: 400 } : { $gte: 400 } }),
-        ...((since ?? before) && { time }),
       };
-      const entries = await findPage(services.db.audit, filter, page, 'newest first');
+      const { audit } = services.db;
+      const entries = await ((since ?? before)
+        ? findInPeriod(audit, filter, time, page)
+        : findPage(audit, filter, page, 'newest first'));
       const names = await namesOfTargets(services, scope, entries.items);
       return mapPage(entries, (entry) => viewOf(entry, names.get(entry.target) ?? null));
     },

@@ -5,7 +5,7 @@ import { counted } from '../../counted.js';
 import { errors } from '../../errors.js';
 import { getDevice } from '../../fleet/devices.js';
 import { normalizeSchedule } from '../../scheduling/expression.js';
-import { route } from '../route.js';
+import { asOfField, route } from '../route.js';
 
 const NO_RAW_GROWTH = { months_1: null, months_6: null, months_12: null };
 
@@ -71,12 +71,13 @@ export const storageEstimateRoutes = [
     permission: 'status:read',
     reach: 'tenant',
     result: projectionView.extend({
+      as_of: asOfField,
       devices_counted: z.number().describe('The devices in the sum'),
       devices_insufficient: z.number().describe('Those left out for too little history'),
     }),
     async handle(services, { scope }) {
       if (scope.tenant_id === undefined) throw errors.tenant_required();
-      const sum = await estimateCustomer(services, scope.tenant_id);
+      const { figure: sum, asOf } = await estimateCustomer(services, scope.tenant_id);
       const measured = sum.counted > 0;
       return {
         basis: measured ? ('measured' as const) : ('insufficient' as const),
@@ -85,6 +86,7 @@ export const storageEstimateRoutes = [
           : 'No device has two successful backups yet.',
         raw: measured ? sum.raw : NO_RAW_GROWTH,
         steady_state_bytes: measured ? sum.steadyStateBytes : null,
+        as_of: asOf.toISOString(),
         devices_counted: sum.counted,
         devices_insufficient: sum.insufficient,
       };

@@ -6,11 +6,19 @@ import { fromNow } from '../../context.js';
 import { getDevice } from '../../fleet/devices.js';
 import { storedCommits } from '../../jobs/job.js';
 import { getJob } from '../../jobs/queue.js';
-import { route, timeField } from '../route.js';
+import { asOfField, route, timeField } from '../route.js';
+
+const MOST_SHOWN = 1000;
 
 const periodQuery = z.object({
   days: z.coerce.number().int().min(1).max(90).default(7).describe('How far back to look'),
-  limit: z.coerce.number().int().min(1).max(1000).default(20).describe('How many of the largest to give'),
+  limit: z.coerce
+    .number()
+    .int()
+    .min(1)
+    .max(MOST_SHOWN)
+    .default(20)
+    .describe('How many of the largest to give'),
 });
 
 const since = timeField.describe('The start of the period');
@@ -49,6 +57,7 @@ export const storageGrowthRoutes = [
     query: periodQuery,
     result: z.object({
       since,
+      as_of: asOfField,
       bytes_stored: added,
       devices: z.array(
         z.object({
@@ -63,10 +72,22 @@ export const storageGrowthRoutes = [
       ),
     }),
     async handle(services, { scope, query }) {
-      const start = fromNow(services.clock, -query.days * DAY);
-      const { bytes_stored, devices } = await growthByDevice(services, scope, start, query.limit);
-      const named = devices.map((device) => ({ ...device, tenant: device.tenant_id }));
-      return { since: start.toISOString(), bytes_stored, devices: named };
+      const { figure, asOf } = await services.recentFigures.get(scope, ['growth', query.days], async () => {
+        const start = fromNow(services.clock, -query.days * DAY);
+        return { start, ...(await growthByDevice(services, scope, start, MOST_SHOWN)) };
+      });
+      const largest = figure.devices.slice(0, query.limit);
+      const ids = largest.map(({ device_id }) => device_id);
+      const found = services.db.devices.find({ _id: { $in: ids } }, { projection: { name: 1, deleted: 1 } });
+      const known = new Map((await found.toArray()).map((device) => [device._id, device]));
+      const devices = largest.flatMap((growth) => {
+        const device = known.get(growth.device_id);
+        return device
+          ? { ...growth, tenant: growth.tenant_id, name: device.name, deleted: device.deleted }
+          : [];
+      });
+      const times = { since: figure.start.toISOString(), as_of: asOf.toISOString() };
+      return { ...times, bytes_stored: figure.bytes_stored, devices };
     },
   }),
   route({

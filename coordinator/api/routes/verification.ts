@@ -8,7 +8,7 @@ import type { Services } from '../../services.js';
 import { overviewOf } from '../../verification/overview.js';
 import { askToVerify } from '../../verification/requests.js';
 import type { Verification } from '../../verification/state.js';
-import { isoOrNull, pageOf, pageQuery, route, timeField } from '../route.js';
+import { asOfField, isoOrNull, pageOf, pageQuery, route, timeField } from '../route.js';
 
 /** What every view of a device says of its proof. */
 export const proofView = z.object({
@@ -143,18 +143,20 @@ export const verificationRoutes = [
         .describe('For a drill a day and a read of all data in 30 days, as measured on `repositories`'),
       keeps_up: z.boolean().nullable().describe('Null until there is something to tell it from'),
       repositories: z.int().describe('How many have been looked at'),
-      damaged: z.int(),
+      as_of: asOfField,
+      damaged: z.int().describe('Always as it is now'),
       overdue: z.int().describe('How many have waited more than a day for their turn'),
       oldest_read_through_at: timeField.nullable().describe('Among those that have been read through'),
     }),
     async handle(services) {
-      const { budget, totals, neededPerDay, overdue, keepsUp } = await overviewOf(services);
+      const { budget, totals, neededPerDay, overdue, keepsUp, damaged, asOf } = await overviewOf(services);
       return {
         budget_bytes_per_day: budget,
         needed_bytes_per_day: neededPerDay ?? null,
         keeps_up: keepsUp ?? null,
         repositories: totals?.repositories ?? 0,
-        damaged: totals?.damaged ?? 0,
+        damaged,
+        as_of: asOf.toISOString(),
         overdue,
         oldest_read_through_at: isoOrNull(totals?.oldestReadThrough),
       };

@@ -41,3 +41,12 @@ export function Age({ of, zone, absent = NONE }: TimeProps): ReactNode {
     </time>
   );
 }
+
+/** For sums that the coordinator keeps for a while. */
+export function AsOf({ time }: { time: string }): ReactNode {
+  return (
+    <>
+      As of <Time of={time} />.
+    </>
+  );
+}

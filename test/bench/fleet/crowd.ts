@@ -26,7 +26,8 @@ const HELLO = {
   policyJson,
   leases: [],
 };
-const HEARTBEAT = { workingCopies: [{ source: 'home', bytes: 20 * GIB }], policyJson };
+/** An agent repeats its policy only when that has changed. */
+const HEARTBEAT = { workingCopies: [{ source: 'home', bytes: 20 * GIB }], policyJson: '' };
 
 /**
  * Thousands of agents in one process, each with its own certificate and connection. They speak gRPC over

@@ -26,6 +26,11 @@ const FILTERED = [
   'devices?acknowledged=true&limit=5',
   `devices?acknowledged=false&sort=state&${PAGE}`,
   'devices?name=device-0000000',
+  'devices?search=0000000',
+  `devices?search=vice&${PAGE}`,
+  'agents?search=0000000',
+  `agents?online=true&${PAGE}`,
+  `agents?online=false&${PAGE}`,
   'devices/counts?tenant=:tenant',
   ...[
     'state=failed',
@@ -59,6 +64,7 @@ export function reads(): Request[] {
   const plain = ROUTES.filter(
     (route) => route.method === 'GET' && !route.produces && queryOf(route).safeParse({}).success,
   )
+    .filter((route) => route.permission === null || route.only !== 'people')
     .filter(({ path }) => !READS_STORAGE.test(path) && path !== '/api/storage/projection')
     .map((route) => route.path + (queryOf(route).safeParse({ limit: '20' }).success ? `?${PAGE}` : ''));
   return [...plain, ...FILTERED.map((path) => `/api/${path}`)].map((path) => ({ method: 'GET', path }));

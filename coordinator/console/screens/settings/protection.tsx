@@ -8,7 +8,7 @@ import { Figure } from '../../ui/figure.js';
 import { formatBytes, formatCount, formatNumber } from '../../ui/format.js';
 import { Card, Facts } from '../../ui/page.js';
 import { Loaded, Notice } from '../../ui/states.js';
-import { Age } from '../../ui/time.js';
+import { Age, AsOf } from '../../ui/time.js';
 import { Tampering } from './tampering.js';
 
 const PROTECTIONS: Record<
@@ -102,6 +102,9 @@ function Verification(): ReactNode {
                 'Oldest full read': <Age of={found.oldest_read_through_at} absent="None yet" />,
               }}
             />
+            <small>
+              <AsOf time={found.as_of} />
+            </small>
           </>
         )}
       </Loaded>

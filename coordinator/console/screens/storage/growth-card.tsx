@@ -9,6 +9,7 @@ import { Link } from '../../ui/link.js';
 import { Card } from '../../ui/page.js';
 import { Empty, Loaded } from '../../ui/states.js';
 import { Table } from '../../ui/table.js';
+import { AsOf } from '../../ui/time.js';
 
 const PERIODS = { 1: 'Last day', 7: 'Last 7 days', 30: 'Last 30 days', 90: 'Last 90 days' };
 const SHOWN = 10;
@@ -31,7 +32,7 @@ export function GrowthCard({ tenant }: { tenant: string }): ReactNode {
   return (
     <Card title="Where growth comes from" actions={period}>
       <Loaded query={growth}>
-        {({ devices, bytes_stored: total }) => (
+        {({ devices, bytes_stored: total, as_of }) => (
           <>
             <Table
               label="Growth by device"
@@ -73,9 +74,10 @@ export function GrowthCard({ tenant }: { tenant: string }): ReactNode {
                 },
               ]}
             />
-            {total > 0 && (
-              <small>All its backups added {formatBytes(total)}. What was freed is not taken off.</small>
-            )}
+            <small>
+              {total > 0 && `All its backups added ${formatBytes(total)}. What was freed is not taken off. `}
+              <AsOf time={as_of} />
+            </small>
           </>
         )}
       </Loaded>

@@ -5,6 +5,7 @@ import { Figure } from '../../ui/figure.js';
 import { formatBytes } from '../../ui/format.js';
 import { Card } from '../../ui/page.js';
 import { Loaded } from '../../ui/states.js';
+import { AsOf } from '../../ui/time.js';
 
 export function ProjectionCard({ tenant }: { tenant: string }): ReactNode {
   const request = { params: { query: { tenant } } };
@@ -12,9 +13,17 @@ export function ProjectionCard({ tenant }: { tenant: string }): ReactNode {
   return (
     <Card title="Projection">
       <Loaded query={projection}>
-        {({ basis, explanation, raw, steady_state_bytes }) =>
+        {({ basis, explanation, raw, steady_state_bytes, as_of }) =>
           basis === 'insufficient' ? (
-            <Figure label="Steady state" value={null} basis={explanation} />
+            <Figure
+              label="Steady state"
+              value={null}
+              basis={
+                <>
+                  {explanation} <AsOf time={as_of} />
+                </>
+              }
+            />
           ) : (
             <>
               <Figure
@@ -36,7 +45,9 @@ export function ProjectionCard({ tenant }: { tenant: string }): ReactNode {
                   />
                 ))}
               </div>
-              <small>{explanation}</small>
+              <small>
+                {explanation} <AsOf time={as_of} />
+              </small>
             </>
           )
         }
