@@ -20,6 +20,13 @@ const SCREENS: RouteObject[] = [
   screen('/settings', () => import('./screens/settings/settings.js')),
 
   // Devices and their backups
+  screen('/devices', () => import('./screens/devices/devices.js')),
+  screen('/devices/:id', () => import('./screens/devices/device.js')),
+  screen('/schedules', () => import('./screens/schedules/schedules.js')),
+  screen('/agents', () => import('./screens/agents/agents.js')),
+  screen('/agents/:id', () => import('./screens/agents/agent.js')),
+  screen('/restore', () => import('./screens/restore/restore.js')),
+  screen('/restore/:id', () => import('./screens/restore/browser.js')),
 
   // Alerts and reports
 

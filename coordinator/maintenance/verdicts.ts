@@ -24,6 +24,15 @@ export async function retentionOf(
   return effectiveRetention(device, tenant, platform);
 }
 
+/** What would be in force if the device had no policy of its own. */
+export async function inheritedRetentionOf(context: Context, owner: Owner): Promise<EffectiveRetention> {
+  const profile_id = (await context.db.devices.findOne({ _id: owner.device_id }))?.profile_id;
+  const retention = profile_id && (await context.db.profiles.findOne({ _id: profile_id }))?.retention;
+  if (retention) return { retention, source: 'profile' };
+  const tenant = await getTenant(context, {}, owner.tenant_id);
+  return effectiveRetention(null, tenant, await readPlatformSettings(context));
+}
+
 /** Why each of a device's snapshots stays under `policy`, newest first. The preview and the real thing both come from here. */
 export async function judgeSnapshots(
   context: Context,

@@ -25,6 +25,83 @@ export const SCREENS: Screen[] = [
   { name: 'settings-recovery', path: () => '/settings?tab=recovery', shows: 'Not known to be saved' },
 
   // Devices and their backups
+  {
+    name: 'devices',
+    path: () => '/devices',
+    shows: `reception ${MARKUP}`,
+    empty: () => '/devices?tab=retired',
+  },
+  {
+    name: 'device',
+    path: ({ devices }) => `/devices/${devices.running}`,
+    shows: '18,204 files',
+    empty: ({ devices }) => `/devices/${devices.neverBackedUp}`,
+    insufficient: ({ devices }) => `/devices/${devices.failing}`,
+  },
+  {
+    name: 'device-snapshots',
+    path: ({ devices }) => `/devices/${devices.compliant}?tab=snapshots`,
+    shows: 'Added to storage',
+    empty: ({ devices }) => `/devices/${devices.neverBackedUp}?tab=snapshots`,
+  },
+  {
+    name: 'device-sources',
+    path: ({ devices }) => `/devices/${devices.stale}?tab=sources`,
+    shows: 'The files and folders to back up',
+  },
+  {
+    name: 'device-schedule',
+    path: ({ devices }) => `/devices/${devices.compliant}?tab=schedule`,
+    shows: 'Raw, 12 months',
+    insufficient: ({ devices }) => `/devices/${devices.failing}?tab=schedule`,
+  },
+  {
+    name: 'device-retention',
+    path: ({ devices }) => `/devices/${devices.compliant}?tab=retention`,
+    shows: 'keeps 2 of 2 snapshots',
+    empty: ({ devices }) => `/devices/${devices.neverBackedUp}?tab=retention`,
+  },
+  {
+    name: 'device-manage',
+    path: ({ devices }) => `/devices/${devices.stale}?tab=manage`,
+    shows: 'Move to new hardware',
+  },
+  {
+    name: 'schedules',
+    path: () => '/schedules',
+    shows: 'The busiest hour is',
+    empty: ({ customers }) => `/schedules?customer=${customers.empty}`,
+  },
+  {
+    name: 'agents',
+    path: () => '/agents',
+    shows: `reception ${MARKUP}`,
+    empty: () => '/agents?search=nobody',
+  },
+  {
+    name: 'agent',
+    path: ({ agents }) => `/agents/${agents.compliant.agentId}`,
+    shows: 'Last heartbeat',
+    insufficient: ({ agents }) => `/agents/${agents.failing.agentId}`,
+  },
+  {
+    name: 'restore',
+    path: () => '/restore',
+    shows: `reception ${MARKUP}`,
+    empty: () => '/restore?search=nobody',
+  },
+  {
+    name: 'restore-files',
+    path: ({ devices }) => `/restore/${devices.compliant}?path=/`,
+    shows: 'Versions',
+    empty: ({ devices }) => `/restore/${devices.neverBackedUp}`,
+  },
+  {
+    name: 'restore-changes',
+    path: ({ devices }) => `/restore/${devices.compliant}?tab=changes`,
+    shows: 'Modified',
+    empty: ({ devices }) => `/restore/${devices.stale}?tab=changes`,
+  },
 
   // Alerts and reports
 

@@ -35,6 +35,10 @@ test('through the API, a snapshot is previewed, expires, is pinned back, and goe
   await expect(rig.api.post(`${device}/snapshots/latest/forget`)).rejects.toThrow('newest complete');
 
   await rig.api.call('PATCH', device, { retention });
+  expect(await rig.api.post(`${device}/retention/preview`, { retention: null })).toMatchObject({
+    retention_source: 'platform',
+    snapshots: [{ keep: true }, { keep: true }],
+  });
   await rig.api.post(`${device}/prune`);
   const expiresAt = await until(async () => (await snapshots())[0].expires_at);
   expect(Date.parse(expiresAt)).toBeGreaterThanOrEqual(+rig.clock.now() + 14 * DAY);

@@ -3,7 +3,7 @@ import { absolutePath } from '../../../shared/absolute-path.js';
 import { findPage } from '../../database/paging.js';
 import { errors } from '../../errors.js';
 import { getDevice, getDeviceOrRetired } from '../../fleet/devices.js';
-import { JOB_KINDS, JOB_STATES } from '../../jobs/job.js';
+import { JOB_KINDS, JOB_STATES, OPEN_STATES } from '../../jobs/job.js';
 import { cancelJobs, getJob, queueBackup, queueRestore } from '../../jobs/queue.js';
 import { RESTORES_IN_PLACE } from '../../jobs/restore-sources.js';
 import { liveRestoreSource } from '../../sources/live-restore.js';
@@ -92,7 +92,10 @@ export const jobRoutes = [
     query: pageQuery.extend({
       device_id: z.string().optional(),
       kind: z.enum(JOB_KINDS).optional(),
-      state: z.enum(JOB_STATES).optional(),
+      state: z
+        .enum([...JOB_STATES, 'open'])
+        .optional()
+        .describe('`open` is pending or running'),
       since: momentField.optional().describe('With `device_id`: only those that ended then or later'),
       before: momentField.optional().describe('With `device_id`: only those that ended before then'),
     }),
@@ -106,7 +109,7 @@ export const jobRoutes = [
         ...scope,
         ...(device_id !== undefined && { device_id }),
         ...(kind && { kind }),
-        ...(state && { state }),
+        ...(state && { state: state === 'open' ? { $in: OPEN_STATES } : state }),
         ...(isPeriod && { finished_at: ended }),
       };
       const { items, next } = await findPage(services.db.jobs, filter, page, 'newest first');

@@ -5,7 +5,7 @@ import { RETENTION_SOURCES, retentionSchema } from '../../fleet/retention.js';
 import { reconsider } from '../../maintenance/record.js';
 import { secureSnapshot } from '../../maintenance/secure.js';
 import { lockStatusOf } from '../../maintenance/status.js';
-import { judgeSnapshots, retentionOf } from '../../maintenance/verdicts.js';
+import { inheritedRetentionOf, judgeSnapshots, retentionOf } from '../../maintenance/verdicts.js';
 import type { Owner } from '../../repositories/managed.js';
 import type { Services } from '../../services.js';
 import { isoOrNull, route, timeField } from '../route.js';
@@ -56,7 +56,9 @@ export const retentionRoutes = [
     permission: 'status:read',
     reach: 'tenant',
     changesNothing: true,
-    body: z.strictObject({ retention: retentionSchema.optional() }).nullish(),
+    body: z
+      .strictObject({ retention: retentionSchema.nullish().describe('Null: what the device would inherit') })
+      .nullish(),
     result: z.object({
       retention: retentionSchema,
       retention_source: z.enum([...RETENTION_SOURCES, 'given']),
@@ -66,7 +68,7 @@ export const retentionRoutes = [
       const owner = await ownerIn(services, scope, id);
       const { retention, source } = body?.retention
         ? { retention: body.retention, source: 'given' as const }
-        : await retentionOf(services, owner);
+        : await (body?.retention === null ? inheritedRetentionOf : retentionOf)(services, owner);
       const snapshots = (await judgeSnapshots(services, owner.device_id, retention)).map(
         ({ snapshot, reasons }) => ({
           ...snapshot,

@@ -8,3 +8,6 @@ export const PACE = {
   /** For what changes seldom, or costs much to work out. */
   slow: MINUTE,
 } as const;
+
+/** The options of a query that is asked once, because each read is audited. */
+export const ONCE = { refetchInterval: false, refetchOnReconnect: false, meta: { settled: true } } as const;

@@ -14,6 +14,11 @@ function mayChange({ meta }: { meta?: QueryMeta | undefined }): boolean {
   return !meta?.settled;
 }
 
+/** Asks again for all that is on screen. */
+export function refreshAll(): void {
+  void queries.invalidateQueries({ predicate: mayChange });
+}
+
 export const queries: QueryClient = new QueryClient({
   defaultOptions: {
     // The next refresh is the retry. The browser's idea of being offline says nothing about a local coordinator.
@@ -32,6 +37,6 @@ export const queries: QueryClient = new QueryClient({
   mutationCache: new MutationCache({
     onError: noticeSignOut,
     // After the change's own handlers, so that a screen which it closed is not asked for again.
-    onSettled: () => void setTimeout(() => void queries.invalidateQueries({ predicate: mayChange })),
+    onSettled: () => void setTimeout(refreshAll),
   }),
 });

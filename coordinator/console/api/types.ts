@@ -16,3 +16,5 @@ export type Customer = Item<'/api/tenants'>;
 export type Device = Item<'/api/devices'>;
 export type Job = Item<'/api/jobs'>;
 export type Profile = Item<'/api/profiles'>;
+export type Agent = Item<'/api/agents'>;
+export type Snapshot = Item<'/api/devices/{id}/snapshots'>;

@@ -19,15 +19,22 @@ interface SourcesEditorProps {
   /** Whose plugins are offered besides the built-in ones: a device's, else a customer's. */
   deviceId?: string;
   tenant?: string | null;
+  readOnly?: boolean;
 }
 
 /** Its fields keep what is typed, so give it a new `key` to start again from `value`, as after saving. */
-export function SourcesEditor({ value, onChange, deviceId, tenant }: SourcesEditorProps): ReactNode {
+export function SourcesEditor({
+  value,
+  onChange,
+  deviceId,
+  tenant,
+  readOnly,
+}: SourcesEditorProps): ReactNode {
   const query = { device_id: deviceId, tenant: tenant ?? undefined };
   const plugins = api.useQuery('get', '/api/plugins', { params: { query } }, { refetchInterval: PACE.slow });
   const blank = (): Source => ({ name: value.length === 0 ? 'files' : '', plugin: 'files', config: {} });
   return (
-    <fieldset className="stack tight" aria-label="Sources">
+    <fieldset className="stack tight sources" aria-label="Sources" disabled={readOnly}>
       <Loaded query={plugins}>
         {({ items }) => (
           <Rows noun="source" rows={value} onChange={onChange} blank={blank}>

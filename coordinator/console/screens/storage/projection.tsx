@@ -3,10 +3,9 @@ import type { Answer } from '../../api/types.js';
 import { Figure } from '../../ui/figure.js';
 import { formatBytes } from '../../ui/format.js';
 
-type Figures = Pick<
-  Answer<'/api/storage/projection'>,
-  'basis' | 'explanation' | 'raw' | 'steady_state_bytes'
->;
+type Figures = Pick<Answer<'/api/storage/projection'>, 'basis' | 'raw' | 'steady_state_bytes'> & {
+  explanation: ReactNode;
+};
 
 /** Of a device or of a customer. */
 export function Projection({ basis, explanation, raw, steady_state_bytes }: Figures): ReactNode {
