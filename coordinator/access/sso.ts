@@ -13,6 +13,8 @@ import type { Vouched } from './identities.js';
 
 const ATTEMPT = 'single sign-on attempt';
 const PATIENCE_SECONDS = 10;
+/** Microsoft Entra ID sends the second in place of the first. */
+const VERIFYING_CLAIMS = ['email_verified', 'xms_edov'];
 
 /** What ties the provider's answer to the browser that asked. It travels in a cookie, so any coordinator can finish. */
 const attemptSchema = z.object({
@@ -81,11 +83,13 @@ export class SingleSignOn {
       });
       // An expected nonce makes the ID token required.
       const claims = tokens.claims()!;
-      const hasAll = 'email_verified' in claims || !provider.serverMetadata().userinfo_endpoint;
+      const hasAll =
+        VERIFYING_CLAIMS.some((name) => name in claims) || !provider.serverMetadata().userinfo_endpoint;
       const about = hasAll ? claims : await oidc.fetchUserInfo(provider, tokens.access_token, claims.sub);
+      const isVerified = VERIFYING_CLAIMS.some((name) => about[name] === true);
       return {
         identity: { issuer: claims.iss, subject: claims.sub },
-        verifiedEmail: about.email_verified === true && typeof about.email === 'string' ? about.email : null,
+        verifiedEmail: isVerified && typeof about.email === 'string' ? about.email : null,
       };
     } catch (error) {
       const cause = describe(error);
