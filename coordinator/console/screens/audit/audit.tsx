@@ -42,6 +42,7 @@ export default function Audit(): ReactNode {
   const paging = usePaging({ tenant: useTenant(), ...filter });
   const entries = api.useQuery('get', '/api/audit', { params: { query: paging.query } });
   const actorName = entries.data?.items[0]?.actor.name ?? 'one person or token';
+  const targetName = entries.data?.items[0]?.target_name ?? 'one record';
 
   return (
     <Page
@@ -53,7 +54,7 @@ export default function Audit(): ReactNode {
         <DayField label="To" first={to} onChange={setTo} />
         <Select<string> label="Outcome" options={OUTCOMES} value={outcome ?? ''} onChange={setOutcome} />
         {actor && <Narrowed label={`By ${actorName}`} clear={() => setActor()} />}
-        {target && <Narrowed label="About one record" clear={() => setTarget()} />}
+        {target && <Narrowed label={`About ${targetName}`} clear={() => setTarget()} />}
       </div>
       <Card>
         <PagedTable
@@ -101,7 +102,7 @@ export default function Audit(): ReactNode {
 function Narrowed({ label, clear }: { label: string; clear: () => void }): ReactNode {
   return (
     <Button aria-label={`${label}: remove this filter`} onPress={clear}>
-      {label} <X />
+      <span className="audit-narrowed">{label}</span> <X />
     </Button>
   );
 }

@@ -23,10 +23,13 @@ export function EntryCustomer({ entry: { tenant } }: Props): ReactNode {
 export function What({ entry }: Props): ReactNode {
   return (
     <>
-      {entry.summary} <span className="muted">{entry.target_name}</span>
-      <small className="audit-brief">
-        <Time of={entry.time} /> {entry.error_code && <Outcome entry={entry} />}
-      </small>
+      {entry.summary}
+      <div className="muted">{entry.target_name}</div>
+      <div className="audit-brief">
+        <small>
+          <Time of={entry.time} /> {entry.error_code && <Outcome entry={entry} />}
+        </small>
+      </div>
     </>
   );
 }
