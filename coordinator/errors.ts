@@ -35,6 +35,7 @@ const byKind = {
       unauthorized: () => 'Sign in, or send a valid token as "Authorization: Bearer TOKEN".',
       sign_in_refused: () => 'The email or the password is not right.',
       link_refused: () => 'This link has expired or was already used. Ask an admin for a new one.',
+      person_disabled: () => 'Your access is disabled. An admin can enable it again.',
       sso_refused: (cause: string) => `Single sign-on failed: ${cause}.`,
       sso_email_unverified: () =>
         'The provider has not verified your email, so it cannot match an invitation.',
@@ -92,7 +93,8 @@ const byKind = {
       profile_in_use: (devices: number) =>
         `Devices still have this profile (${devices}). Give them another, or none, and try again.`,
       sso_unset: () => 'Single sign-on is not set up. BKP_OIDC_ISSUER and BKP_OIDC_CLIENT_ID do that.',
-      own_access: () => 'You cannot remove yourself or change your own role. Ask another admin.',
+      link_for_disabled: () => 'This person is disabled. Enable them first.',
+      own_access: () => 'You cannot remove or disable yourself, or change your own role. Ask another admin.',
       backups_held: () =>
         'This device’s backups are held, since its hardware was replaced. Restore it, and then release it.',
       device_retired: () => 'This device is retired. Name another with to_device, or reinstate it.',

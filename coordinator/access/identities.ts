@@ -25,7 +25,7 @@ export async function holderOfIdentity(
   const invited = email === undefined ? [] : [{ ...unbound, email }];
   const person = foremost(await people.find({ $or: [bound, ...invited] }).toArray());
   if (!person) throw email === undefined ? errors.sso_email_unverified() : errors.sso_not_invited();
-  if (person.identity?.issuer === identity.issuer) return person;
+  if (person.disabled || person.identity?.issuer === identity.issuer) return person;
 
   const linked = await people.findOneAndUpdate(
     { _id: person._id, $or: [bound, unbound] },

@@ -14,8 +14,9 @@ export interface SignInLink {
 export async function makeLink(
   { db, clock, publicUrl }: Context & { publicUrl: string },
   maker: Principal,
-  { _id }: Person,
+  { _id, disabled }: Person,
 ): Promise<SignInLink> {
+  if (disabled) throw errors.link_for_disabled();
   const secret = randomSecret();
   const link = {
     hash: sha256Hex(secret),

@@ -15,6 +15,7 @@ export interface Person {
   role: Role;
   tenant_id: string | null;
   password_hash: string | null;
+  disabled?: boolean;
   /** Who they are at the OpenID Connect provider, from their first sign-in there on. */
   identity?: { issuer: string; subject: string };
   link?: { hash: string; expires_at: Date; made_by: string };
@@ -25,10 +26,14 @@ export interface Person {
   signed_in_at: Date | null;
 }
 
-/** Where one proof fits several people, the platform's comes first, then the oldest: a later one cannot take over. */
+/**
+ * Where one proof fits several people, the platform's comes first, then the oldest: a later one cannot take over.
+ * One who is disabled comes last.
+ */
 export function foremost(people: Person[]): Person | undefined {
   const byAge = people.toSorted((one, other) => one._id.localeCompare(other._id));
-  return byAge.find(({ tenant_id }) => tenant_id === null) ?? byAge[0];
+  const enabled = byAge.filter(({ disabled }) => !disabled);
+  return enabled.find(({ tenant_id }) => tenant_id === null) ?? enabled[0] ?? byAge[0];
 }
 
 export async function addPerson(
@@ -63,16 +68,22 @@ export async function updatePerson(
   context: Context,
   editor: Principal,
   person: Person,
-  { name = person.name, role = person.role }: Partial<Pick<Person, 'name' | 'role'>>,
+  changes: Partial<Pick<Person, 'name' | 'role' | 'disabled'>>,
 ): Promise<Person> {
   const { _id, tenant_id: tenant } = person;
-  if (role === person.role) {
-    await context.db.people.updateOne({ _id }, { $set: { name } });
+  const { name = person.name, role = person.role, disabled } = changes;
+  // Only if it is asked for, so that a rename cannot undo another admin's disabling.
+  const $set = { name, ...(disabled !== undefined && { disabled }) };
+  if (role === person.role && !disabled) {
+    await context.db.people.updateOne({ _id }, { $set });
   } else {
     await requireGrantable(context, editor, { role, tenant });
-    await withdrawTrust(context, editor, person, () =>
-      context.db.people.updateOne({ _id }, { $set: { name, role }, $inc: { stamp: 1 } }),
-    );
+    const change = {
+      $set: { ...$set, role },
+      $inc: { stamp: 1 },
+      ...(disabled && { $unset: { link: true } as const }),
+    };
+    await withdrawTrust(context, editor, person, () => context.db.people.updateOne({ _id }, change));
   }
   return getPerson(context, {}, _id);
 }

@@ -69,7 +69,11 @@ export async function mintToken(
 /** The first maker is the admin token or a person, and all later ones are tokens. */
 async function allStand({ db }: Context, ancestors: string[]): Promise<boolean> {
   const first = ancestors.at(-1);
-  if (first !== ADMIN.id && !(await db.people.findOne({ _id: first, role: 'admin' }))) return false;
+  if (
+    first !== ADMIN.id &&
+    !(await db.people.findOne({ _id: first, role: 'admin', disabled: { $ne: true } }))
+  )
+    return false;
   return !(await db.tokens.findOne({ _id: { $in: ancestors }, revoked_at: { $ne: null } }));
 }
 

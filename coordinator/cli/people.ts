@@ -5,7 +5,7 @@ import { cliErrors } from './errors.js';
 import { apiCommand, warn, type Session } from './session.js';
 import { minuteOf, table } from './table.js';
 
-type Fields = { name?: string; role?: string };
+type Fields = { name?: string; role?: string; disabled?: boolean };
 
 export function addPeopleCommands(program: Command): void {
   const people = program.command('people').description('list, invite and remove people, who use the console');
@@ -18,6 +18,13 @@ export function addPeopleCommands(program: Command): void {
   apiCommand(people, 'set <email>', 'change a name or a role', setPerson)
     .addOption(role())
     .option('--name <name>', 'their new name');
+  apiCommand(
+    people,
+    'disable <email>',
+    'shut a person out, and revoke the tokens that they made',
+    setDisabled(true),
+  );
+  apiCommand(people, 'enable <email>', 'let a disabled person sign in again', setDisabled(false));
   apiCommand(people, 'link <email>', 'print a new sign-in link, as for a forgotten password', newLink);
   apiCommand(people, 'remove <email>', 'remove a person, and revoke the tokens that they made', removePerson);
 }
@@ -29,7 +36,7 @@ async function listPeople(session: Session): Promise<void> {
     ID: (person) => person.id,
     EMAIL: (person) => person.email,
     NAME: (person) => person.name,
-    ROLE: (person) => person.role,
+    ROLE: standingOf,
     CUSTOMER: (person) => customerName(person.tenant) ?? '(all)',
     'SIGNED IN': (person) => minuteOf(person.signed_in_at) ?? 'never',
   });
@@ -40,10 +47,22 @@ async function addPerson(session: Session, { name, role }: Fields, email: string
   printLink(session, await session.api.call('POST', session.route('people'), { email, name, role }));
 }
 
-async function setPerson(session: Session, { name, role }: Fields, reference: string): Promise<void> {
+async function setPerson(
+  session: Session,
+  { name, role, disabled }: Fields,
+  reference: string,
+): Promise<void> {
   const route = session.route(await pathOf(session, reference));
-  const person = await session.api.call<PersonView>('PATCH', route, { name, role });
-  session.print(person, [`${person.name} <${person.email}> has the role ${person.role}.`]);
+  const person = await session.api.call<PersonView>('PATCH', route, { name, role, disabled });
+  session.print(person, [`${person.name} <${person.email}> has the role ${standingOf(person)}.`]);
+}
+
+function setDisabled(disabled: boolean): typeof setPerson {
+  return (session, _options, reference) => setPerson(session, { disabled }, reference);
+}
+
+function standingOf({ role, disabled }: PersonView): string {
+  return disabled ? `${role} (disabled)` : role;
 }
 
 async function newLink(session: Session, _options: unknown, reference: string): Promise<void> {

@@ -26,6 +26,7 @@ const personView = z.object({
   name: z.string(),
   role: z.enum(ROLES),
   tenant: z.string().nullable(),
+  disabled: z.boolean(),
   has_password: z.boolean(),
   has_sso: z.boolean(),
   link_expires_at: timeField.nullable().describe('Of a link that is yet to be used'),
@@ -50,6 +51,7 @@ function viewOf(person: Person, now: Date): PersonView {
     name,
     role,
     tenant,
+    disabled: person.disabled ?? false,
     has_password: person.password_hash !== null,
     has_sso: person.identity !== undefined,
     link_expires_at: link && link.expires_at > now ? link.expires_at.toISOString() : null,
@@ -107,8 +109,8 @@ export const peopleRoutes = [
     ...GRANTING,
     method: 'PATCH',
     path: '/api/people/:id',
-    summary: 'Change a person’s name or role',
-    body: z.strictObject({ name: nameField, role: z.enum(ROLES) }).partial(),
+    summary: 'Change or disable a person',
+    body: z.strictObject({ name: nameField, role: z.enum(ROLES), disabled: z.boolean() }).partial(),
     result: personView,
     async handle(services, { principal, scope, id, body }) {
       const person = await getPerson(services, scope, id);

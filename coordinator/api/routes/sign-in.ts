@@ -42,14 +42,17 @@ function signInRoute<Body extends object>(way: WayIn<Body>): OpenRoute {
         target: null,
         details: { body },
       };
-      const person = await way.prove(services, browser, body).catch(async (failure: unknown) => {
-        const { status, error } = describeFailure(failure);
-        if (status === 401 && (await mayRecordRefusal(services, browser))) {
-          const { _id } = await openAuditEntry(services, STRANGER, { ...act, tenant_id: null });
-          await closeAuditEntry(services, _id, { status, error_code: error.code });
-        }
-        throw failure;
-      });
+      const person = await way
+        .prove(services, browser, body)
+        .then(requireEnabled)
+        .catch(async (failure: unknown) => {
+          const { status, error } = describeFailure(failure);
+          if (status === 401 && (await mayRecordRefusal(services, browser))) {
+            const { _id } = await openAuditEntry(services, STRANGER, { ...act, tenant_id: null });
+            await closeAuditEntry(services, _id, { status, error_code: error.code });
+          }
+          throw failure;
+        });
 
       const actor = { id: person._id, name: person.name, role: person.role };
       const entry = await openAuditEntry(services, actor, { ...act, tenant_id: person.tenant_id });
@@ -59,6 +62,11 @@ function signInRoute<Body extends object>(way: WayIn<Body>): OpenRoute {
       return viewOfMe(principalOf({ person, session }), services.clock.now());
     },
   });
+}
+
+function requireEnabled(person: Person): Person {
+  if (person.disabled) throw errors.person_disabled();
+  return person;
 }
 
 /** Within a limit, or a stranger could fill the database. */

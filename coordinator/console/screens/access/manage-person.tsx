@@ -12,6 +12,9 @@ import { RoleField } from './roles.js';
 import { NewLink } from './shown-once.js';
 import './manage-person.css';
 
+const SHUT_OUT =
+  'They are signed out at once. API tokens that they made are revoked, so whatever uses those stops working.';
+
 export function ManagePerson({
   person,
   close,
@@ -36,9 +39,25 @@ export function ManagePerson({
         )}
       </Form>
       <div className="row person-actions">
-        <Button isPending={link.isPending} onPress={() => link.mutate({ params })}>
-          New sign-in link
-        </Button>
+        {person.disabled ? (
+          <Button onPress={() => save.mutate({ params, body: { disabled: false } })}>Enable</Button>
+        ) : (
+          <Button isPending={link.isPending} onPress={() => link.mutate({ params })}>
+            New sign-in link
+          </Button>
+        )}
+        {!isMe && !person.disabled && (
+          <ConfirmButton
+            label="Disable"
+            title={`Disable ${person.name}?`}
+            confirmLabel="Disable"
+            onConfirm={() =>
+              client.PATCH('/api/people/{id}', { params, body: { disabled: true } }).then(close)
+            }
+          >
+            {SHUT_OUT} You can enable them again.
+          </ConfirmButton>
+        )}
         {!isMe && (
           <ConfirmButton
             label="Remove"
@@ -46,8 +65,7 @@ export function ManagePerson({
             confirmLabel="Remove"
             onConfirm={() => client.DELETE('/api/people/{id}', { params }).then(close)}
           >
-            They are signed out at once. API tokens that they made are revoked, so whatever uses those stops
-            working.
+            {SHUT_OUT}
           </ConfirmButton>
         )}
         <Link to={`/audit?actor=${person.id}`}>What they did</Link>

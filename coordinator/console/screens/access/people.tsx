@@ -78,11 +78,11 @@ export function People(): ReactNode {
   );
 }
 
-function Who({ person: { name, email }, isMe }: { person: Person; isMe: boolean }): ReactNode {
+function Who({ person: { name, email, disabled }, isMe }: { person: Person; isMe: boolean }): ReactNode {
   return (
     <>
       <div>
-        {name} {isMe && <Badge>You</Badge>}
+        {name} {isMe && <Badge>You</Badge>} {disabled && <Badge tone="warning">Disabled</Badge>}
       </div>
       {email !== name && <small>{email}</small>}
     </>
