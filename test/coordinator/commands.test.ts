@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { ScriptedAgent } from '../harness/coordinator-client.js';
 import { useRig } from '../harness/coordinator-rig.js';
+import { PersonApi } from '../harness/person.js';
 import { runProgram } from '../harness/processes.js';
 import { BKP_COORDINATOR } from '../harness/programs.js';
 
@@ -73,4 +74,18 @@ test("an import reports its bad rows and keeps its tokens private, and a custome
   ]);
   await command(`tokens revoke ${id}`);
   expect(JSON.parse((await command('export --json', remote(token))).stdout).error.code).toBe('unauthorized');
+});
+
+test('a person is added, disabled, enabled, and given a link for a lost password', async () => {
+  const follow = async (line: string) =>
+    new PersonApi(rig.api.url).follow((await command(line)).stdout.trim());
+  expect((await follow('people add Ada@example.com --role admin')).body).toMatchObject({
+    role: 'admin',
+    tenant: null,
+  });
+  expect((await command('people disable ada@example.com')).stdout).toContain('admin (disabled)');
+  await command('people enable ada@example.com');
+  expect((await follow('people link ada@example.com')).body).toMatchObject({
+    person: { may_reset_password: true },
+  });
 });

@@ -70,12 +70,12 @@ function watchForFaults(page: Page, origin: string, refusals: number[]) {
 }
 
 /** One browser and one coordinator for all tests of a file, with the demo fleet if asked. */
-export function useConsole({ fleet = false } = {}) {
+export function useConsole({ fleet = false, settings = {} } = {}) {
   const site = new Console();
   const closers: (() => void)[] = [];
   beforeAll(async () => {
     const launching = chromium.launch({ executablePath: tool('chromium') });
-    await site.rig.open();
+    await site.rig.open(settings);
     if (fleet) site.fleet = await outlivingTests(closers, () => seedDemoFleet(site.rig));
     site.browser = await launching;
   });

@@ -39,13 +39,13 @@ export class Rig {
   api!: CoordinatorApi;
   tenant!: string;
 
-  async open() {
+  async open(overrides: Record<string, string> = {}) {
     this.mongo = await startMongo();
     const client = await MongoClient.connect(this.mongo.urlOf('fleet'));
     this.teardown.add(() => client.close());
     const { timing } = readSettings({});
     this.context = { db: collectionsOf(client.db()), clock: this.clock, log: silentLog, timing };
-    this.api = (await this.addCoordinator()).api;
+    this.api = (await this.addCoordinator(overrides)).api;
     this.tenant = await this.addTenant();
   }
 
@@ -66,9 +66,9 @@ export class Rig {
     });
     const teardown = new Teardown(silentLog);
     this.teardown.add(() => teardown.run(), 60_000);
-    await startCoordinator(settings, { clock: this.clock, log: silentLog, teardown });
+    const services = await startCoordinator(settings, { clock: this.clock, log: silentLog, teardown });
     const api = new CoordinatorApi(`http://127.0.0.1:${port}`, token);
-    return { api, address: `localhost:${port + 1}`, stop: () => teardown.run() };
+    return { api, services, address: `localhost:${port + 1}`, stop: () => teardown.run() };
   }
 
   async addTenant() {

@@ -6,6 +6,8 @@ import { CoordinatorApi } from './coordinator-api.js';
 export type Invitation = PersonView & LinkView;
 export type PersonFields = Partial<Pick<PersonView, 'email' | 'name' | 'role' | 'tenant'>>;
 
+export const PASSWORD = 'a few unrelated words';
+
 /** A client that keeps cookies and sends what the console's pages do. It starts signed out. */
 export class PersonApi extends CoordinatorApi {
   readonly cookies: Record<string, string> = {};
@@ -30,6 +32,10 @@ export class PersonApi extends CoordinatorApi {
     return response;
   }
 
+  signIn(email: string, password = PASSWORD) {
+    return this.request('POST', '/api/session', { email, password });
+  }
+
   follow(link: string) {
     return this.request('POST', '/api/session/link', { token: new URL(link).hash.slice(1) });
   }
@@ -48,4 +54,11 @@ export async function signedInPerson(admin: CoordinatorApi, fields: PersonFields
   const { status, body } = await api.follow(person.link);
   if (status !== 200) throw new Error(`Signing in answered ${status}: ${JSON.stringify(body)}`);
   return { ...person, api };
+}
+
+/** The same, with `PASSWORD` set. */
+export async function personWithPassword(admin: CoordinatorApi, fields: PersonFields = {}) {
+  const person = await signedInPerson(admin, fields);
+  await person.api.call('PUT', '/api/me/password', { password: PASSWORD });
+  return person;
 }

@@ -47,7 +47,9 @@ export async function checkPage(page: Page, name: string, looks: Look[] = ['ligh
 
     if (!(await page.evaluate(() => 'axe' in window))) await page.evaluate(axe.source);
     const faults = await page.evaluate(async () => {
-      const { violations } = await (window as unknown as { axe: typeof axe }).axe.run({
+      // React Aria keeps what it has announced for some seconds, by when the button that it names may be gone.
+      const where = { exclude: '[data-live-announcer]' };
+      const { violations } = await (window as unknown as { axe: typeof axe }).axe.run(where, {
         preload: false,
         resultTypes: ['violations'],
       });
