@@ -16,6 +16,8 @@ const SCREENS: RouteObject[] = [
   screen('/', () => import('./screens/dashboard/dashboard.js')),
   screen('/customers', () => import('./screens/customers/customers.js')),
   screen('/customers/:id', () => import('./screens/customers/customer.js')),
+  screen('/profiles', () => import('./screens/profiles/profiles.js')),
+  screen('/profiles/:id', () => import('./screens/profiles/profile.js')),
   screen('/import', () => import('./screens/import/import.js')),
   screen('/settings', () => import('./screens/settings/settings.js')),
 

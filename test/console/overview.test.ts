@@ -199,6 +199,43 @@ describe('import', () => {
   });
 });
 
+test('a profile is added and filled in, gives its plan to a device, and is deleted once unused', async () => {
+  const name = `Tills ${MARKUP}`;
+  // A refresh may cross the deletion.
+  const page = await site.open('/profiles', { refusals: [400, 404] });
+  await press(page, 'Add profile');
+  await page.getByLabel('Name').fill(name);
+  await press(page, 'Add');
+  await page.getByRole('heading', { name, level: 1 }).waitFor();
+  const tenant = await site.rig.addTenant();
+  const device = `devices/${(await site.rig.api.post(`/api/devices?tenant=${tenant}`, { name: 'till', profile: name })).id}`;
+
+  await page.getByLabel('Schedule', { exact: true }).fill('0 0 30 2 *');
+  await page.getByLabel('Follow the customer').uncheck();
+  await page.getByLabel('Yearly').fill('5');
+  await press(page, 'Add source');
+  await page.getByLabel('Paths').fill('/srv/till');
+  await press(page, 'Save');
+  await page.getByRole('alert').getByText('schedule').waitFor();
+  await press(page, 'Weekdays');
+  await press(page, 'Save');
+  await page.getByText('Profile saved.').waitFor();
+  expect(await read(device)).toMatchObject({
+    schedule: '0 2 * * 1-5',
+    sources: [{ plugin: 'files', config: { paths: ['/srv/till'] } }],
+    effective_retention: { keep_yearly: 5 },
+  });
+
+  await page.getByRole('link', { name: '1 device' }).waitFor();
+  await site.rig.api.call('PATCH', `/api/${device}`, { profile: null });
+  await page.reload();
+  await press(page, 'Delete');
+  await press(page, 'Delete the profile');
+  expect((await rowsOf(page, 'Profiles')).map((cells) => cells.slice(0, 2))).toEqual([
+    [`Servers ${MARKUP}`, 'Acme'],
+  ]);
+});
+
 test('settings refuse what is unsafe, and save only what was touched', async () => {
   const page = await site.open('/settings', { refusals: [400] });
   await page.getByLabel('Lock floor').fill('400');

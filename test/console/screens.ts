@@ -19,6 +19,8 @@ export const SCREENS: Screen[] = [
     empty: ({ customers }) => `/customers/${customers.empty}`,
     insufficient: ({ customers }) => `/customers/${customers.marked}`,
   },
+  { name: 'profiles', path: () => '/profiles', shows: MARKUP, empty: () => '/profiles?search=nothing' },
+  { name: 'profile', path: ({ profile }) => `/profiles/${profile}`, shows: 'runs a month' },
   { name: 'import', path: () => '/import', shows: 'Devices to import', asksNothing: true },
   { name: 'settings', path: () => '/settings', shows: 'Lock floor' },
   { name: 'settings-storage', path: () => '/settings?tab=storage', shows: 'By the coordinator' },
