@@ -1,6 +1,8 @@
 import { QueryClientProvider } from '@tanstack/react-query';
 import { createRoot } from 'react-dom/client';
-import { createBrowserRouter, RouterProvider } from 'react-router';
+import { createBrowserRouter } from 'react-router';
+import { RouterProvider } from 'react-router/dom';
+import '@fontsource-variable/inter/wght.css';
 import './styles/index.css';
 import { queries } from './api/queries.js';
 import { ROUTES } from './routes.js';

@@ -18,6 +18,7 @@ const DEEPER = [
   '/devices/:device',
   '/schedules?customer=:tenant',
   '/agents/:agents',
+  '/restore/:device',
   '/profiles/:profile',
   '/reports?customer=:tenant',
 ];

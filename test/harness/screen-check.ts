@@ -39,9 +39,10 @@ export async function checkPage(page: Page, name: string, looks: Look[] = ['ligh
     const { colorScheme, size } = LOOKS[look];
     await page.emulateMedia({ colorScheme });
     await page.setViewportSize(size);
-    await page.evaluate(
-      () => new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done))),
-    );
+    await page.evaluate(async () => {
+      await document.fonts.ready;
+      await new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)));
+    });
     const folder = process.env.BKP_SCREENSHOTS;
     if (folder) await page.screenshot({ path: join(folder, `${name}-${look}.png`), fullPage: true });
 

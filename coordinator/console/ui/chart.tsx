@@ -36,7 +36,9 @@ export function Chart(props: ChartProps): ReactNode {
     const scheme = matchMedia('(prefers-color-scheme: dark)');
     const repaint = (): void => chart.redraw();
     scheme.addEventListener('change', repaint);
+    document.fonts.addEventListener('loadingdone', repaint);
     return () => {
+      document.fonts.removeEventListener('loadingdone', repaint);
       scheme.removeEventListener('change', repaint);
       resizes.disconnect();
       chart.destroy();
@@ -54,7 +56,8 @@ export function Chart(props: ChartProps): ReactNode {
 function draw(element: HTMLElement, props: ChartProps, onRead: (reading: string) => void): uPlot {
   const { kind, points, outlook = [], steps, formatX, formatY } = props;
   const colour = (token: string) => () => getComputedStyle(element).getPropertyValue(token);
-  const axis = { stroke: colour('--muted'), font: '12px system-ui, sans-serif', ticks: { show: false } };
+  const font = `12px ${getComputedStyle(element).fontFamily}`;
+  const axis = { stroke: colour('--muted'), font, ticks: { show: false } };
   const tableOf = (list: ChartProps['points']): uPlot.AlignedData => [
     list.map(({ x }) => x),
     list.map(({ y }) => y),
