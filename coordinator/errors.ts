@@ -107,6 +107,12 @@ const byKind = {
         'That snapshot cannot be opened: it is damaged or gone from storage. Choose another, or repair it and verify again.',
       snapshot_being_deleted: () => 'That snapshot’s lock has ended, and it is being deleted.',
       snapshot_must_stay: (reason: string) => `That snapshot cannot be forgotten (${reason}).`,
+      mail_server_missing: () => 'No mail server is set up. An admin of the platform can set one.',
+      not_a_webhook: () => 'Only a webhook has a signing secret.',
+      too_many_destinations: (thing: string, most: number) =>
+        `There are already ${most} ${thing}s here, which is the limit. Delete one first.`,
+      allowance_used: (most: number, things: string) =>
+        `This customer has had its ${most} ${things} for today. More can be sent from midnight UTC.`,
       job_finished: (state: string) => `The job has already ended as ${state}.`,
       protocol_unsupported: (theirs: number, ours: number) =>
         `The agent speaks protocol ${theirs} and the coordinator ${ours}. Upgrade the older of the two.`,

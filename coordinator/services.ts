@@ -5,6 +5,7 @@ import type { FreeSpaceGauge } from './capacity/free-space.js';
 import type { RecentFigures } from './capacity/recent-figures.js';
 import type { Sampler } from './capacity/sampler.js';
 import type { Context } from './context.js';
+import type { Courier } from './delivery/courier.js';
 import type { Heartbeats } from './fleet/heartbeats.js';
 import type { Switchboard } from './gateway/switchboard.js';
 import type { MasterKey } from './keys/master-key.js';
@@ -31,6 +32,7 @@ export interface Services extends Context {
   repositories: ManagedRepositories;
   commits: Commits;
   rounds: Rounds;
+  courier: Courier;
   browsing: BrowsingThreads;
   sampler: Sampler;
   recentFigures: RecentFigures;

@@ -13,7 +13,7 @@ const port = (highest: number): z.ZodCoercedNumber =>
   z.coerce.number(`must be a port number, from 1 to ${highest}`).int().min(1).max(highest);
 const seconds = (least: number): z.ZodCoercedNumber =>
   z.coerce.number(`must be a number of seconds, from ${least} to 3600`).min(least).max(3600);
-const host = z
+export const hostField = z
   .string()
   .refine(
     (name) => isIP(name) !== 0 || z.hostname().safeParse(name).success,
@@ -23,6 +23,9 @@ const server = z
   .url({ protocol: /^https?$/, error: 'must be an http:// or https:// address' })
   .refine((url) => !url.includes('@'), 'must not hold a password');
 const list = z.string().transform((items) => [...new Set(items.split(/[\s,]+/).filter(Boolean))]);
+const ranges = list
+  .pipe(z.array(z.union([z.ipv4(), z.ipv6(), z.cidrv4(), z.cidrv6()], 'must be an IP address or a range')))
+  .default([]);
 const secureServer = server.pipe(
   z
     .string()
@@ -41,13 +44,15 @@ const site = secureServer.pipe(
 
 const variables = z.object({
   BKP_STATE_DIR: text.describe("Keys, and the default database and storage (the platform's state folder)"),
-  BKP_HTTP_HOST: host.default('127.0.0.1').describe('Where the API and console listen (127.0.0.1)'),
+  BKP_HTTP_HOST: hostField.default('127.0.0.1').describe('Where the API and console listen (127.0.0.1)'),
   BKP_HTTP_PORT: port(65535).default(8420).describe("The admin API's port (8420)"),
   BKP_PUBLIC_URL: site.optional().describe('Where people reach the console (its address on this machine)'),
-  BKP_TRUSTED_PROXIES: list
-    .pipe(z.array(z.union([z.ipv4(), z.ipv6(), z.cidrv4(), z.cidrv6()], 'must be an IP address or a range')))
-    .default([])
-    .describe('Addresses or ranges whose X-Forwarded-For is believed, separated by commas'),
+  BKP_TRUSTED_PROXIES: ranges.describe(
+    'Addresses or ranges whose X-Forwarded-For is believed, separated by commas',
+  ),
+  BKP_WEBHOOK_NETWORKS: ranges.describe(
+    "Private addresses or ranges that customers' webhooks may reach, separated by commas",
+  ),
   BKP_TLS_CERT_FILE: text.describe('A certificate chain in PEM, for the API and console (unset: plain HTTP)'),
   BKP_TLS_KEY_FILE: text.describe("That certificate's key"),
   BKP_OIDC_ISSUER: secureServer.optional().describe('An OpenID Connect provider, for single sign-on'),
@@ -55,7 +60,7 @@ const variables = z.object({
   BKP_OIDC_CLIENT_SECRET: text.describe('Its secret (unset: a public client)'),
   BKP_OIDC_NAME: text.describe("The provider's name on the sign-in screen (its host)"),
   BKP_GRPC_PORT: port(65534).default(8421).describe("The agents' port (8421); folder storage takes the next"),
-  BKP_PUBLIC_HOST: host
+  BKP_PUBLIC_HOST: hostField
     .default('localhost')
     .describe('The name that agents dial (localhost, which keeps their ports on loopback)'),
   BKP_MONGO_URL: z
@@ -127,6 +132,7 @@ export interface Settings {
   /** The admin API's address for commands on this machine. */
   localUrl: string;
   sso: SsoSettings | undefined;
+  webhookNetworks: string[];
   agents: { publicHost: string; bindHost: string; port: number };
   mongoUrl: string | undefined;
   mongod: string | undefined;
@@ -154,6 +160,7 @@ export function readSettings(environment: NodeJS.ProcessEnv): Settings {
     stateDir,
     ...addressesOf(env),
     sso: ssoOf(env),
+    webhookNetworks: env.BKP_WEBHOOK_NETWORKS,
     agents: {
       publicHost: env.BKP_PUBLIC_HOST,
       bindHost: bindHostFor(env.BKP_PUBLIC_HOST),

@@ -4,6 +4,7 @@ import { openStorage } from '../shared/storage/open.js';
 import { openAuthenticator } from './access/authenticate.js';
 import { openAuthority } from './access/authority.js';
 import { SingleSignOn } from './access/sso.js';
+import { watchFleet } from './alerts/watch.js';
 import { startApi } from './api/server.js';
 import { BrowsingThreads } from './browsing/threads.js';
 import { censusThread } from './capacity/census-thread.js';
@@ -13,6 +14,7 @@ import { Sampler } from './capacity/sampler.js';
 import { newestSample } from './capacity/samples.js';
 import type { Context } from './context.js';
 import { locateDatabase, openDatabase } from './database/open.js';
+import { Courier } from './delivery/courier.js';
 import { catchUpDevices } from './fleet/catch-up.js';
 import { Heartbeats } from './fleet/heartbeats.js';
 import { rosterOf } from './fleet/roster.js';
@@ -27,12 +29,13 @@ import { SelfBackup } from './recovery/self-backup.js';
 import { refuseIfUnrecovered } from './recovery/start-guard.js';
 import { recoveryStatus } from './recovery/status.js';
 import { repeat } from './repeat.js';
+import { postDueReports } from './reports/mailings.js';
 import { CommitPool } from './repositories/commit-pool.js';
 import { Commits } from './repositories/commits.js';
 import { ManagedRepositories } from './repositories/managed.js';
 import { queueDueBackups } from './scheduling/scheduler.js';
 import type { Services } from './services.js';
-import { hostAndPort, type Settings } from './settings.js';
+import { hostAndPort, isLoopbackUrl, type Settings } from './settings.js';
 import { establishLockFloor, keepMarkerLocked } from './storage/lock-floor.js';
 import { openFleetStorage } from './storage/open.js';
 import { Reserve } from './storage/reserve.js';
@@ -72,6 +75,9 @@ export async function startCoordinator(settings: Settings, surroundings: Surroun
   teardown.add(() => verifier.close());
   every(SWEEP_INTERVAL, 'Verifying', () => Promise.resolve(verifier.startDue()));
   every(10 * SECOND, 'Sampling', () => services.sampler.tick());
+  every(settings.timing.schedulerTick, 'Watching for problems', () => watchFleet(services));
+  every(settings.timing.schedulerTick, 'Mailing reports', () => postDueReports(services));
+  every(SWEEP_INTERVAL, 'Delivering messages', () => services.courier.sendDue());
 
   for (const warning of (await recoveryStatus(services)).warnings) log.warn(warning);
   await startApi(services, settings.http, await openAuthenticator(services, settings), teardown);
@@ -125,6 +131,15 @@ async function openServices(settings: Settings, { clock, log, teardown }: Surrou
   const heartbeats = new Heartbeats(context);
   teardown.add(() => heartbeats.flush());
   const admission = new Admission(context);
+  // A link to loopback would lead nowhere for whoever reads it.
+  const consoleUrl = isLoopbackUrl(new URL(settings.publicUrl)) ? undefined : settings.publicUrl;
+  const courier = new Courier({
+    ...context,
+    masterKey,
+    consoleUrl,
+    webhookNetworks: settings.webhookNetworks,
+  });
+  teardown.add(() => courier.close());
 
   return {
     ...context,
@@ -143,6 +158,7 @@ async function openServices(settings: Settings, { clock, log, teardown }: Surrou
     freeSpace,
     reserve: new Reserve(freeSpace, occupied, settings.reserveBytes),
     rounds,
+    courier,
     browsing,
     heartbeats,
     admission,

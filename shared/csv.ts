@@ -10,6 +10,9 @@ const FORMULA = String.raw`(?='*[ "]*[=+\-@＝＋－＠])`;
 const UNMARKED = new RegExp(CELL_START + FORMULA, 'g');
 const MARKED = new RegExp(`${CELL_START}'${FORMULA}`, 'g');
 
+/** Without it, Excel reads UTF-8 as the local code page. */
+export const BYTE_ORDER_MARK = '\uFEFF';
+
 /** Puts the apostrophe that means "text" before whatever could run as a formula. */
 export function markAsText(cell: string): string {
   return cell.replace(UNMARKED, "$1'");

@@ -3,6 +3,7 @@ const PLAIN_FIELDS = new Set([
   ...['id', 'tenant', 'device_id', 'devices', 'to_device', 'profile', 'snapshot', 'source'],
   ...['name', 'email', 'plugin', 'schedule', 'timezone', 'role', 'format'],
   ...['path', 'include', 'target', 'until', 'expires_at'],
+  ...['transport', 'recipients', 'host', 'security', 'report', 'every'],
 ]);
 /** A plugin names its own settings, so nothing below these can be judged by its name. */
 const OPAQUE_FIELDS = new Set(['config', 'config_json']);

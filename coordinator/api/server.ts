@@ -18,19 +18,25 @@ import type { OpenRoute, Route } from './route.js';
 import { accountRoutes } from './routes/account.js';
 import { acknowledgementRoutes } from './routes/acknowledgements.js';
 import { agentRoutes } from './routes/agents.js';
+import { alertRoutes } from './routes/alerts.js';
 import { anomalyRoutes } from './routes/anomalies.js';
 import { attentionRoutes } from './routes/attention.js';
 import { auditRoutes } from './routes/audit.js';
 import { browsingRoutes } from './routes/browsing.js';
+import { channelRoutes } from './routes/channels.js';
+import { deliveryRoutes } from './routes/deliveries.js';
 import { deviceRoutes } from './routes/devices.js';
 import { enrollmentRoutes } from './routes/enrollments.js';
 import { historyRoutes } from './routes/history.js';
 import { jobRoutes } from './routes/jobs.js';
 import { peopleRoutes } from './routes/people.js';
+import { mailServerRoutes } from './routes/mail-server.js';
+import { mailingRoutes } from './routes/mailings.js';
 import { pluginRoutes } from './routes/plugins.js';
 import { profileRoutes } from './routes/profiles.js';
 import { replacementRoutes } from './routes/replacement.js';
 import { recoveryRoutes } from './routes/recovery.js';
+import { reportRoutes } from './routes/reports.js';
 import { retentionRoutes } from './routes/retention.js';
 import { retirementRoutes } from './routes/retirement.js';
 import { scheduleRoutes } from './routes/schedules.js';
@@ -70,6 +76,12 @@ export const ROUTES: (Route | OpenRoute)[] = [
   ...retentionRoutes,
   ...anomalyRoutes,
   ...attentionRoutes,
+  ...alertRoutes,
+  ...channelRoutes,
+  ...mailServerRoutes,
+  ...deliveryRoutes,
+  ...reportRoutes,
+  ...mailingRoutes,
   ...verificationRoutes,
   ...replacementRoutes,
   ...retirementRoutes,

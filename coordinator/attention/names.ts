@@ -1,5 +1,4 @@
 import type { Context } from '../context.js';
-import type { Concern } from './concern.js';
 
 export interface Names {
   tenant_name: string | null;
@@ -7,7 +6,7 @@ export interface Names {
 }
 
 /** Adds what people call the customer and the device of each. */
-export async function withNames<Item extends Pick<Concern, 'tenant_id' | 'device_id'>>(
+export async function withNames<Item extends { tenant_id: string | null; device_id?: string | null }>(
   { db }: Context,
   items: Item[],
 ): Promise<(Item & Names)[]> {
@@ -23,6 +22,6 @@ export async function withNames<Item extends Pick<Concern, 'tenant_id' | 'device
   return items.map((item) => ({
     ...item,
     tenant_name: names.get(item.tenant_id) ?? null,
-    device_name: names.get(item.device_id) ?? null,
+    device_name: names.get(item.device_id ?? null) ?? null,
   }));
 }

@@ -5,6 +5,7 @@ import { worstFirst, type Concern } from './concern.js';
 import { platformConcerns } from './platform.js';
 import { failing, repositoryChecks, type RepositoryCheck } from './repositories.js';
 import { quotaConcerns, saturationConcerns } from './space.js';
+import { undeliverableConcerns } from './undeliverable.js';
 
 export interface Survey {
   concerns: Concern[];
@@ -32,6 +33,7 @@ export async function surveyConcerns(services: Services, scope: Scope, limit: nu
   const parts = await Promise.all([
     ...checks.map(firstOf),
     whole(quotaConcerns(services, scope)),
+    whole(undeliverableConcerns(services, scope)),
     ...(scope.tenant_id === undefined ? ofPlatform().map(whole) : []),
   ]);
   return {

@@ -26,6 +26,11 @@ export function monthOf(name: string): Month {
   return { start, end };
 }
 
+/** The name of the last month to have ended by `now`. */
+export function lastWholeMonth(now: Date): string {
+  return dayOf(new Date(Date.UTC(now.getUTCFullYear(), now.getUTCMonth(), 0))).slice(0, 7);
+}
+
 /**
  * One customer's month, from its samples in order. Each sampled day weighs the same however often it was
  * sampled, and a day without a sample is named, never filled in.

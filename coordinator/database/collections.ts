@@ -5,8 +5,14 @@ import type { Person } from '../access/people.js';
 import type { Session } from '../access/sessions.js';
 import type { GuessCount } from '../access/throttle.js';
 import type { Token } from '../access/tokens.js';
+import type { Alert } from '../alerts/alert.js';
+import type { Channel } from '../alerts/channels.js';
+import type { Watch } from '../alerts/watch.js';
 import type { Sampling } from '../capacity/sampler.js';
 import type { Sample } from '../capacity/samples.js';
+import type { Allowance } from '../delivery/allowance.js';
+import type { MailServer } from '../delivery/mail-server.js';
+import type { Delivery } from '../delivery/outbox.js';
 import type { Agent } from '../fleet/agents.js';
 import type { Device } from '../fleet/devices.js';
 import type { StoredPlatformSettings } from '../fleet/platform-settings.js';
@@ -17,6 +23,7 @@ import type { AttemptLog } from '../jobs/logs.js';
 import type { LedgerPage } from '../maintenance/ledger.js';
 import type { RepositoryRecord } from '../maintenance/record.js';
 import type { CopyState } from '../recovery/pace.js';
+import type { Mailing } from '../reports/mailings.js';
 import type { SnapshotRecord } from '../repositories/snapshots.js';
 import type { Debt } from '../verification/budget.js';
 
@@ -35,6 +42,7 @@ export interface Singletons {
   recovering: string;
   /** The objects that the last walk of the bucket found hidden or overwritten, if any. */
   tampering: { objects: number; since: Date };
+  mail_server: MailServer;
   authority: { certificate: string; encrypted_key: string };
 }
 
@@ -64,6 +72,12 @@ export interface Collections {
   samplings: Collection<Sampling>;
   repositories: Collection<RepositoryRecord>;
   ledgers: Collection<LedgerPage>;
+  watch: Collection<Watch>;
+  alerts: Collection<Alert>;
+  channels: Collection<Channel>;
+  mailings: Collection<Mailing>;
+  deliveries: Collection<Delivery>;
+  allowances: Collection<Allowance>;
 }
 
 export function collectionsOf(database: Db): Collections {
@@ -88,5 +102,11 @@ export function collectionsOf(database: Db): Collections {
     samplings: database.collection('samplings'),
     repositories: database.collection('repositories'),
     ledgers: database.collection('ledgers'),
+    watch: database.collection('watch'),
+    alerts: database.collection('alerts'),
+    channels: database.collection('channels'),
+    mailings: database.collection('mailings'),
+    deliveries: database.collection('deliveries'),
+    allowances: database.collection('allowances'),
   };
 }

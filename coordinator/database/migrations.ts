@@ -1,5 +1,6 @@
 import { createSignInIndexes } from '../access/indexes.js';
 import { errors } from '../errors.js';
+import { createAlertIndexes } from './alert-indexes.js';
 import type { Collections } from './collections.js';
 import { createJobHistoryIndexes } from './job-history-indexes.js';
 import { createListIndexes } from './list-indexes.js';
@@ -14,6 +15,7 @@ const MIGRATIONS: ((db: Collections) => Promise<unknown>)[] = [
   createJobHistoryIndexes,
   createSignInIndexes,
   createListIndexes,
+  createAlertIndexes,
 ];
 
 export const SCHEMA_VERSION = MIGRATIONS.length;

@@ -27,6 +27,8 @@ export interface Device extends Plan {
   state_key: string | null;
   /** New with every change, so that a write can be conditional on what it was derived from. */
   stamp: string;
+  /** When its alert is next looked at. Absent means at once. */
+  review_at?: Date;
   /** The highest fencing number given out. */
   fence: number;
   /** While set, no backup starts: its hardware was replaced, and may still be blank. */
@@ -36,6 +38,9 @@ export interface Device extends Plan {
   deleted_at?: Date;
   created_at: Date;
 }
+
+/** The `review_at` of a device that has changed. */
+export const REVIEW_AT_ONCE = new Date(0);
 
 export function findDevice({ db }: Context, scope: Scope, id: string): Promise<Device | null> {
   return db.devices.findOne({ ...scope, _id: id, deleted: false });

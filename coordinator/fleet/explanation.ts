@@ -45,11 +45,11 @@ function expectation({ tolerance_source, tolerance_hours, cadence_hours }: Stale
     : `on demand, with ${tolerance} by default`;
 }
 
-function ageInWords(milliseconds: number): string {
+export function ageInWords(milliseconds: number): string {
   return milliseconds < MINUTE ? 'just now' : `${spanInWords(milliseconds)} ago`;
 }
 
-function spanInWords(milliseconds: number): string {
+export function spanInWords(milliseconds: number): string {
   if (milliseconds >= 2 * DAY) return counted(Math.floor(milliseconds / DAY), 'day');
   if (milliseconds >= 2 * HOUR) return counted(Math.floor(milliseconds / HOUR), 'hour');
   return counted(Math.round(milliseconds / MINUTE), 'minute');

@@ -4,7 +4,7 @@ import { batchesOf } from '../database/batches.js';
 import { errors } from '../errors.js';
 import { cancelJobs } from '../jobs/queue.js';
 import { revokeAgents } from './agents.js';
-import type { Device } from './devices.js';
+import { REVIEW_AT_ONCE, type Device } from './devices.js';
 import { resettle } from './settle.js';
 import { explainTakenName, getTenant, type Tenant } from './tenants.js';
 
@@ -31,7 +31,15 @@ export async function retireDevices(context: Context, which: Filter<Device>): Pr
     const unlisted = { next_due_at: null, profile_id: null, default_tolerance_hours: null, state_key: null };
     await db.devices.updateMany(
       { _id: { $in: ids } },
-      { $set: { deleted: true, deleted_at: clock.now(), acknowledgement: null, ...unlisted } },
+      {
+        $set: {
+          deleted: true,
+          deleted_at: clock.now(),
+          acknowledgement: null,
+          review_at: REVIEW_AT_ONCE,
+          ...unlisted,
+        },
+      },
     );
     // And again, for a job queued meanwhile. One queued later still is canceled by whoever queued it.
     await stopWork(context, ids);

@@ -3,7 +3,7 @@ import type { AnyBulkWriteOperation } from 'mongodb';
 import type { Context } from '../context.js';
 import { newId } from '../database/ids.js';
 import { nextOccurrence } from '../scheduling/occurrences.js';
-import type { Device } from './devices.js';
+import { REVIEW_AT_ONCE, type Device } from './devices.js';
 import { readPlatformSettings, type PlatformSettings } from './platform-settings.js';
 import { EMPTY_PLAN, ProfileSet, type Profile } from './profiles.js';
 import { stalenessOf } from './staleness.js';
@@ -39,7 +39,7 @@ export function writeIfUnchanged(before: Device, after: Device): AnyBulkWriteOpe
   return {
     updateOne: {
       filter: { _id: before._id, stamp: before.stamp, deleted: false },
-      update: { $set: Object.fromEntries(changed) },
+      update: { $set: { ...Object.fromEntries(changed), review_at: REVIEW_AT_ONCE } },
     },
   };
 }

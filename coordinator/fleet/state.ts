@@ -55,6 +55,12 @@ export function stateKey({ _id, last_run }: Pick<Device, '_id' | 'last_run'>, st
   return `${group} ${staleAt?.toISOString() ?? ''} ${_id}`;
 }
 
+/** The `stale_at` that a key was made from, without the cost of unrolling a schedule. */
+export function staleAtIn(key: string | null): Date | null {
+  const time = key?.split(' ')[1];
+  return time ? new Date(time) : null;
+}
+
 export function keysOf(state: State, now: Date): { $gte: string; $lt: string } {
   const present = `2 ${now.toISOString()}`;
   const ranges = {

@@ -6,6 +6,7 @@ import { isDuplicate } from '../database/failures.js';
 import { newId } from '../database/ids.js';
 import { findPage, type Page, type PageRequest } from '../database/paging.js';
 import { errors } from '../errors.js';
+import { readPlatformSettings } from './platform-settings.js';
 
 /** A customer. */
 export interface Tenant {
@@ -82,6 +83,12 @@ export async function listTenants(context: Context, scope: Scope, query: TenantQ
     items: found.slice(0, limit),
     next: found.length > limit ? (found[limit - 1]?._id ?? null) : null,
   };
+}
+
+/** The zone that a customer's times are shown in, or the platform's for null. */
+export async function zoneOf(context: Context, id: string | null): Promise<string> {
+  const tenant = id === null ? null : await context.db.tenants.findOne({ _id: id });
+  return tenant?.timezone ?? (await readPlatformSettings(context)).timezone;
 }
 
 export async function updateTenant(

@@ -7,13 +7,11 @@ import { INHERIT } from '../fleet/fields.js';
 import { ProfileSet } from '../fleet/profiles.js';
 import { unpackSource, type SourceFields } from '../fleet/sources.js';
 import { ON_DEMAND } from './cells.js';
-import { csvRows } from '../../shared/csv.js';
+import { BYTE_ORDER_MARK, csvRows } from '../../shared/csv.js';
 import { pathsCellFor } from './paths.js';
 import { FIELDS, type Field } from './sheet.js';
 
 const DEVICES_AT_ONCE = 1000;
-/** Without it, Excel reads UTF-8 as the local code page. */
-const BYTE_ORDER_MARK = '\uFEFF';
 
 /** What was set on a device itself, so that importing it leaves the rest to the profile. Secrets are masked. */
 interface ExportedDevice {

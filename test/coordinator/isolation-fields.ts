@@ -27,6 +27,7 @@ export async function furnish(rig: Rig) {
   const email = `${name}@example.com`;
   const person = await signedInPerson(rig.api, { name, email, tenant });
   const colleague = await signedInPerson(rig.api, { name, tenant });
+  const mailed = { name, recipients: [email] };
   const records = {
     name,
     email,
@@ -38,6 +39,8 @@ export async function furnish(rig: Rig) {
     snapshots: snapshotId,
     tokens: token.id,
     profiles: (await rig.api.post(`/api/profiles?tenant=${tenant}`, { name })).id,
+    channels: (await rig.api.post(`/api/channels?tenant=${tenant}`, { ...mailed, transport: 'email' })).id,
+    mailings: (await rig.api.post(`/api/mailings?tenant=${tenant}`, { ...mailed, report: 'compliance' })).id,
     // A restore waits for its own agent, and so stays pending whatever becomes of backups.
     jobs: (await rig.api.post(`${device}/restore`, { snapshot: snapshotId })).id,
   };
@@ -78,6 +81,10 @@ export const PLAIN: Record<string, unknown> = {
   encoding: 'utf-8',
   enroll: 'true',
   from: '2030-01-01',
+  host: 'localhost',
+  ca: null,
+  username: 'bkp',
+  recipients: 'it@example.com',
   include: '*',
   note: 'known',
   online: 'false',

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { DAY, SECOND } from '../../../shared/clock.js';
 import type { Scope } from '../../access/principal.js';
-import { monthOf } from '../../capacity/monthly-usage.js';
+import { lastWholeMonth, monthOf } from '../../capacity/monthly-usage.js';
 import { usageReport } from '../../capacity/report.js';
 import { dayOf, newestSample, samplesSince, type Sample } from '../../capacity/samples.js';
 import { FREE_SPACE_BASES, SATURATION_LEVELS } from '../../capacity/saturation.js';
@@ -56,6 +56,19 @@ const reportLine = z.object({
   days_sampled: z.number().describe('The days with at least one sample'),
   missing_days: z.array(z.iso.date()).describe('Whole days as a customer without a sample'),
 });
+
+export const monthField = z
+  .string()
+  .regex(/^\d{4}-(0[1-9]|1[0-2])$/, 'must be a year and a month, such as 2026-03')
+  .optional()
+  .describe('In UTC, such as 2026-03. By default the last one that has ended');
+
+/** The month that a request names, or means. */
+export function monthIn(asked: string | undefined, now: Date): string {
+  const name = asked ?? lastWholeMonth(now);
+  if (monthOf(name).start > now) throw errors.invalid_request(`the month ${name} has not begun.`);
+  return name;
+}
 
 type UsageView = z.infer<typeof usageView>;
 
@@ -125,11 +138,7 @@ export const storageUsageRoutes = [
     permission: 'status:read',
     reach: 'tenant',
     query: pageQuery.extend({
-      month: z
-        .string()
-        .regex(/^\d{4}-(0[1-9]|1[0-2])$/, 'must be a year and a month, such as 2026-03')
-        .optional()
-        .describe('In UTC, such as 2026-03. By default the last one that has ended'),
+      month: monthField,
     }),
     result: z.object({
       month: z.string(),
@@ -139,10 +148,8 @@ export const storageUsageRoutes = [
     }),
     async handle(services, { scope, query }) {
       const now = services.clock.now();
-      const endOfLastMonth = new Date(Date.UTC(now.getUTCFullYear(), now.getUTCMonth(), 0));
-      const name = query.month ?? dayOf(endOfLastMonth).slice(0, 7);
+      const name = monthIn(query.month, now);
       const month = monthOf(name);
-      if (month.start > now) throw errors.invalid_request(`the month ${name} has not begun.`);
       const page = await usageReport(services, scope, month, query);
       const lines = mapPage(page, (line) => ({ ...line, closing_at: isoOrNull(line.closing_at) }));
       return { month: name, complete: month.end <= now, ...lines };
