@@ -8,6 +8,7 @@ export const KIND_TITLES = {
   quota: 'At quota',
   saturation: 'Near saturation',
   maintenance: 'Maintenance stopped',
+  verification: 'Verification stopped',
   undeliverable: 'Undeliverable',
   failing: 'Failing',
   never_backed_up: 'Never backed up',

@@ -2,7 +2,7 @@ import { MINUTE } from '../../shared/clock.js';
 import type { FreeSpaceGauge } from '../capacity/free-space.js';
 import { fromNow, type Context } from '../context.js';
 import { unlessDuplicate } from '../database/failures.js';
-import { repeat } from '../repeat.js';
+import { whileRenewing } from '../repeat.js';
 import { reviewConcerns, reviewSpace } from './concern-review.js';
 import { reviewDevices } from './device-review.js';
 import { tellChannels } from './telling.js';
@@ -22,6 +22,8 @@ export interface Watch {
 }
 
 type Watcher = Context & { freeSpace: FreeSpaceGauge };
+/** Writes to the watch. False if the lease was lost. */
+type Recorder = (fields: Partial<Watch>) => Promise<boolean>;
 
 /** Brings the alerts up to date, and puts what is news in the outbox. False if another coordinator is doing so. */
 export async function watchFleet(context: Watcher): Promise<boolean> {
@@ -40,33 +42,32 @@ export async function watchFleet(context: Watcher): Promise<boolean> {
   const ours = { _id: watch._id, pass: watch.pass, held_until: { $ne: null } };
   const record = async ($set: Partial<Watch>): Promise<boolean> =>
     (await db.watch.updateOne(ours, { $set })).matchedCount > 0;
-  const stopRenewing = repeat("Renewing the watch's lease", LEASE / 3, log, () =>
-    record({ held_until: fromNow(clock, LEASE) }),
-  );
-  // One part that fails must not silence the others.
-  const tolerate = (error: unknown): void =>
-    log.warn({ err: error }, 'Some alerts could not be brought up to date');
+  const renew = (): Promise<boolean> => record({ held_until: fromNow(clock, LEASE) });
   try {
-    await reviewDevices(context).catch(tolerate);
-    await reviewConcerns(context).catch(tolerate);
-    if (Math.abs(clock.now().getTime() - (watch.space_reviewed_at?.getTime() ?? 0)) >= SPACE_INTERVAL) {
-      await record({ space_reviewed_at: clock.now() });
-      await reviewSpace(context).catch(tolerate);
-    }
-    if (await publish(context, watch, record)) await tellChannels(context, watch.pass);
+    await whileRenewing(log, { name: "the watch's lease", lasts: LEASE, renew }, async () => {
+      await review(context, watch, record);
+      if (await publish(context, watch, record)) await tellChannels(context, watch.pass);
+    });
     return true;
   } finally {
-    stopRenewing();
     await record({ held_until: null });
   }
 }
 
+async function review(context: Watcher, { space_reviewed_at }: Watch, record: Recorder): Promise<void> {
+  const { clock, log } = context;
+  // One part that fails must not silence the others.
+  const tolerate = (error: unknown): void =>
+    log.warn({ err: error }, 'Some alerts could not be brought up to date');
+  await reviewDevices(context).catch(tolerate);
+  await reviewConcerns(context).catch(tolerate);
+  if (Math.abs(clock.now().getTime() - (space_reviewed_at?.getTime() ?? 0)) < SPACE_INTERVAL) return;
+  await record({ space_reviewed_at: clock.now() });
+  await reviewSpace(context).catch(tolerate);
+}
+
 /** Numbers the changes with this pass, and marks the channels that they concern. False if the lease was lost. */
-async function publish(
-  { db }: Context,
-  { pass, published = 0 }: Watch,
-  record: (fields: Partial<Watch>) => Promise<boolean>,
-): Promise<boolean> {
+async function publish({ db }: Context, { pass, published = 0 }: Watch, record: Recorder): Promise<boolean> {
   const renumber = async (from: number | null, to: number | null): Promise<void> => {
     await db.alerts.updateMany({ opened_in: from }, { $set: { opened_in: to } });
     await db.alerts.updateMany({ open: false, resolved_in: from }, { $set: { resolved_in: to } });

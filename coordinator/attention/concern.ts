@@ -8,6 +8,7 @@ export const CONCERN_KINDS = [
   'quota',
   'saturation',
   'maintenance',
+  'verification',
   'undeliverable',
 ] as const;
 

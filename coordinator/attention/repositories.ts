@@ -1,5 +1,5 @@
 import type { Filter } from 'mongodb';
-import { DAY } from '../../shared/clock.js';
+import { DAY, HOUR } from '../../shared/clock.js';
 import type { Scope } from '../access/principal.js';
 import { ON_HOLD } from '../anomaly/holds.js';
 import { viewOfHold } from '../api/routes/anomaly-view.js';
@@ -18,8 +18,19 @@ export interface RepositoryCheck {
   describe(record: RepositoryRecord): Pick<Concern, 'message' | 'since'>;
 }
 
+/** Verification tries again every few minutes, and most of its failures pass. */
+const VERIFICATION_PATIENCE = 6 * HOUR;
+
 const NOT_PURGING = { purging: { $exists: false } };
-const DESCRIBING = { tenant_id: 1, locked_until: 1, problem: 1, anomalies: 1, 'verification.damage': 1 };
+const DESCRIBING = {
+  tenant_id: 1,
+  locked_until: 1,
+  problem: 1,
+  anomalies: 1,
+  'verification.damage': 1,
+  'verification.problem': 1,
+  'verification.problem_since': 1,
+};
 
 const DAMAGE: RepositoryCheck = {
   kind: 'damage',
@@ -43,6 +54,21 @@ const MAINTENANCE: RepositoryCheck = {
   describe: ({ problem }) => ({ message: `Maintenance could not finish: ${problem}`, since: null }),
 };
 
+function stoppedVerification({ clock }: Context): RepositoryCheck {
+  return {
+    kind: 'verification',
+    severity: 'medium',
+    filter: {
+      'verification.problem_since': { $lte: fromNow(clock, -VERIFICATION_PATIENCE) },
+      ...NOT_PURGING,
+    },
+    describe: ({ verification }) => ({
+      message: `Its backups cannot be verified: ${verification?.problem}`,
+      since: verification?.problem_since ?? null,
+    }),
+  };
+}
+
 function anomalies(retired: string[]): RepositoryCheck {
   return {
     kind: 'anomaly',
@@ -61,10 +87,16 @@ function anomalies(retired: string[]): RepositoryCheck {
 }
 
 function laggingLocks({ clock }: Context, floorDays: number): RepositoryCheck {
+  // A round that reprieves something counts no lock until it has set them all again, which is no lag.
+  const beingRelocked = {
+    locked_until: { $gt: fromNow(clock, -HOUR), $lte: clock.now() },
+    claimed_until: { $gt: clock.now() },
+    problem: null,
+  };
   return {
     kind: 'lock_behind',
     severity: 'high',
-    filter: { locked_until: { $lt: fromNow(clock, floorDays * DAY) }, ...NOT_PURGING },
+    filter: { locked_until: { $lt: fromNow(clock, floorDays * DAY) }, $nor: [beingRelocked], ...NOT_PURGING },
     describe: ({ locked_until }) => ({
       message:
         `Its backups are locked only until ${dayOf(locked_until)}, ` +
@@ -86,6 +118,7 @@ export async function repositoryChecks(context: Context, scope: Scope): Promise<
     DAMAGE,
     ...(floorDays > 0 ? [laggingLocks(context, floorDays)] : []),
     MAINTENANCE,
+    stoppedVerification(context),
   ];
 }
 

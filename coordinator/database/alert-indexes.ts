@@ -10,6 +10,7 @@ export function createAlertIndexes(db: Collections): Promise<unknown> {
   return Promise.all([
     db.devices.createIndexes([{ key: { review_at: 1 } }]),
     db.repositories.createIndexes([
+      { key: { 'verification.problem_since': 1 }, sparse: true },
       { key: { problem: 1 }, partialFilterExpression: { problem: { $type: 'string' } } },
     ]),
     db.alerts.createIndexes([

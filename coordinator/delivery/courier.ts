@@ -4,7 +4,7 @@ import { fromNow } from '../context.js';
 import { newId } from '../database/ids.js';
 import { readSingleton } from '../database/singletons.js';
 import { errors } from '../errors.js';
-import { repeat } from '../repeat.js';
+import { whileRenewing } from '../repeat.js';
 import type { Mailing } from '../reports/mailings.js';
 import { DAILY_ALLOWANCE, takeAllowance } from './allowance.js';
 import { attempt, type Sender } from './attempt.js';
@@ -93,10 +93,10 @@ export class Courier {
     if (!to) return void (await db.deliveries.deleteOne({ _id }));
 
     const ours = { _id, attempts, held_until: { $exists: true } };
-    const stopRenewing = repeat("Renewing a delivery's lease", LEASE / 4, log, () =>
-      db.deliveries.updateOne(ours, { $set: { held_until: fromNow(clock, LEASE) } }),
-    );
-    const outcome = await attempt(this.sender, delivery, to).finally(stopRenewing);
+    const renew = (): Promise<unknown> =>
+      db.deliveries.updateOne(ours, { $set: { held_until: fromNow(clock, LEASE) } });
+    const lease = { name: "a delivery's lease", lasts: LEASE, renew };
+    const outcome = await whileRenewing(log, lease, () => attempt(this.sender, delivery, to));
     const $set = this.after(delivery, outcome, retryAt(delivery, outcome, clock.now()));
     await this.note(delivery, $set.problem ?? null);
     await db.deliveries.updateOne(ours, { $set, $unset: { held_until: true } });

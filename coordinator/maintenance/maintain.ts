@@ -69,9 +69,11 @@ export async function maintain(subject: Subject, books: Books): Promise<Round> {
 
 function hasWork({ now, record, ledger, kept, deletionHeld }: Situation): boolean {
   const mayDelete = !deletionHeld && (earliestEnd(ledger) ?? Infinity) <= now;
-  if (record.purging) return mayDelete || (record.prune_asked === true && !deletionHeld);
+  // Only a round that goes well clears a problem.
+  const isOwed = record.prune_asked === true || Boolean(record.problem);
+  if (record.purging) return mayDelete || (isOwed && !deletionHeld);
   const mustReprieve = [...kept].some(([id, stays]) => stays && ledger.has(keyOf('snapshots', id)));
-  return mayDelete || mustReprieve || record.prune_asked === true || Boolean(record.problem);
+  return mayDelete || mustReprieve || isOwed;
 }
 
 async function rule(

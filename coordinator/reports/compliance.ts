@@ -2,6 +2,7 @@ import { DateTime } from 'luxon';
 import { z } from 'zod';
 import { HOUR } from '../../shared/clock.js';
 import { isoOrNull, timeField } from '../api/route.js';
+import { countsView } from '../api/routes/device-view.js';
 import { newestSample } from '../capacity/samples.js';
 import type { Context } from '../context.js';
 import type { Page } from '../database/paging.js';
@@ -29,7 +30,7 @@ export const complianceSummary = z.object({
   name: z.string(),
   timezone: z.string().describe("The customer's, else the platform's"),
   generated_at: timeField,
-  counts: z.record(z.enum([...STATES, 'total', 'acknowledged']), z.int()),
+  counts: countsView,
   storage: z
     .object({ bytes: z.number(), sampled_at: timeField })
     .nullable()

@@ -50,6 +50,8 @@ export interface Verification {
   refused?: string[];
   /** Why the last turn reached no verdict. */
   problem?: string;
+  /** Since when no turn has reached one. */
+  problem_since?: Date;
   /** The size of all packs, which is what a pass reads. */
   pack_bytes?: number;
   /** What the last turn with a drill read beside its share of the pass. */

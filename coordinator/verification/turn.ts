@@ -95,8 +95,9 @@ export async function takeTurn(
 /** What was known stands. A pass that was asked for goes on as a scheduled one. */
 export function failedTurn({ clock }: Context, record: RepositoryRecord, problem: string): TurnEnd {
   const { pass, ...known } = record.verification ?? {};
+  const { problem_since = clock.now() } = known;
   return {
-    state: { ...known, ...(pass && { pass: { ...pass, asked: false } }), problem },
+    state: { ...known, ...(pass && { pass: { ...pass, asked: false } }), problem, problem_since },
     nextAt: fromNow(clock, RETRY_DELAY),
     answered: record.verify_asked === true,
   };
@@ -119,6 +120,7 @@ function nextState(
 ): Verification {
   const state: Verification = { ...before, refused };
   delete state.problem;
+  delete state.problem_since;
   delete state.damage;
   delete state.pass;
   if (hit > 0 || faults.some(({ harmless }) => !harmless)) {

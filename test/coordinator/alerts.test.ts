@@ -283,7 +283,8 @@ test('a pass that dies at any write loses nothing and repeats nothing', async ()
     rig.clock.advance(GATHERING_TIME);
     left = ++rounds;
     await watchFleet({ ...context, db, freeSpace }).catch(() => undefined);
-    await passAfter();
+    // Past the dead pass's lease, but not that of a message which is on its way.
+    await passAfter(MINUTE + 1);
   } while (left < 0);
   expect(rounds).toBeGreaterThan(8);
   expect(acme.subjects()).toEqual(

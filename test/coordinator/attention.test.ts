@@ -4,7 +4,8 @@ import { saturationConcerns } from '../../coordinator/attention/space.js';
 import { levelOf } from '../../coordinator/capacity/saturation.js';
 import { newId } from '../../coordinator/database/ids.js';
 import { claimQuota } from '../../coordinator/storage/quota.js';
-import { DAY } from '../../shared/clock.js';
+import { failedTurn } from '../../coordinator/verification/turn.js';
+import { DAY, HOUR, MINUTE } from '../../shared/clock.js';
 import { sample } from '../harness/capacity.js';
 import { useRig } from '../harness/coordinator-rig.js';
 import { holdOn, repositoryWith } from '../harness/troubles.js';
@@ -44,6 +45,40 @@ test('what is wrong with repositories comes worst first, bounded, and only to it
 
   await rig.api.call('DELETE', `/api/devices/${attacked}`);
   expect(await kinds(ours)).not.toContain('anomaly');
+});
+
+test('verification needs attention once it has failed for six hours on end', async () => {
+  const tenant = await rig.addTenant();
+  const _id = await repositoryWith(rig, tenant, {});
+  const { repositories } = rig.context.db;
+  async function failAt(age: number) {
+    const clock = { now: () => new Date(rig.clock.now().getTime() - age) };
+    const { state } = failedTurn(
+      { ...rig.context, clock },
+      (await repositories.findOne({ _id }))!,
+      'Not mounted.',
+    );
+    await repositories.updateOne({ _id }, { $set: { verification: state } });
+  }
+  await failAt(6 * HOUR - 1);
+  await failAt(0);
+  expect(await kinds(`?tenant=${tenant}`)).toEqual([]);
+  rig.clock.advance(1);
+  expect((await attention(`?tenant=${tenant}`)).items).toMatchObject([
+    { kind: 'verification', message: 'Its backups cannot be verified: Not mounted.' },
+  ]);
+});
+
+test('locks that a round is setting again are not behind, unless it has had a problem', async () => {
+  const tenant = await rig.addTenant();
+  const relocking = {
+    locked_until: rig.clock.now(),
+    claimed_until: new Date(rig.clock.now().getTime() + MINUTE),
+  };
+  await repositoryWith(rig, tenant, relocking);
+  expect(await kinds(`?tenant=${tenant}`)).toEqual([]);
+  await repositoryWith(rig, tenant, { ...relocking, problem: 'Access denied.' });
+  expect(await kinds(`?tenant=${tenant}`)).toEqual(['lock_behind', 'maintenance']);
 });
 
 test('a customer is at its quota once a pack is refused, and no longer when that pack would fit', async () => {

@@ -192,6 +192,20 @@ test('a purge takes the last byte when it said it would, and no sooner', async (
   expect(await listed(device)).toEqual([]);
 });
 
+test('a problem that is left from a finished purge is cleared by the next round', async () => {
+  const { device } = await withTwoSnapshots();
+  await orderPurge(device.context, [device.owner.device_id]);
+  await device.maintain();
+  await device.wait(60 * DAY);
+  device.problem = 'The database did not answer.';
+  await device.db.repositories.updateOne(
+    { _id: device.owner.device_id },
+    { $set: { problem: device.problem } },
+  );
+  await device.maintain();
+  expect([device.problem, device.storage.objects.size]).toEqual([null, 0]);
+});
+
 test('a purge that is called off at the last moment loses nothing', async () => {
   const { device, newest } = await withTwoSnapshots();
   const end = await orderPurge(device.context, [device.owner.device_id]);

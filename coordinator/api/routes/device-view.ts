@@ -176,3 +176,12 @@ function viewOf(
     created_at: device.created_at.toISOString(),
   };
 }
+
+export const countsView = z.object({
+  total: z.int(),
+  failing: z.int(),
+  never_backed_up: z.int(),
+  stale: z.int(),
+  compliant: z.int(),
+  acknowledged: z.int().describe('How many of those that are not compliant are acknowledged'),
+});

@@ -7,7 +7,7 @@ import { recordEndedRuns } from '../../fleet/last-run.js';
 import { createDevice, updateDevice } from '../../fleet/save-devices.js';
 import { STATES } from '../../fleet/state.js';
 import { flagField, pageOf, pageQuery, route, searchField } from '../route.js';
-import { describeDevice, describeDevices, deviceView } from './device-view.js';
+import { countsView, describeDevice, describeDevices, deviceView } from './device-view.js';
 
 export const deviceRoutes = [
   route({
@@ -42,14 +42,7 @@ export const deviceRoutes = [
     summary: 'Count devices by state',
     permission: 'status:read',
     reach: 'tenant',
-    result: z.object({
-      total: z.int(),
-      failing: z.int(),
-      never_backed_up: z.int(),
-      stale: z.int(),
-      compliant: z.int(),
-      acknowledged: z.int().describe('How many of those that are not compliant are acknowledged'),
-    }),
+    result: countsView,
     handle: (services, { scope }) => countDevices(services, scope),
   }),
   route({

@@ -2,30 +2,18 @@ import { keepPreviousData } from '@tanstack/react-query';
 import { useState, type ReactNode } from 'react';
 import { api } from '../../api/client.js';
 import type { Answer, Device, Item } from '../../api/types.js';
-import { Badge, StateBadge } from '../../ui/badge.js';
+import { StateBadge } from '../../ui/badge.js';
 import { Button } from '../../ui/button.js';
 import { asSentence, formatCount } from '../../ui/format.js';
 import { Link } from '../../ui/link.js';
 import { Card } from '../../ui/page.js';
 import { Empty, Loaded } from '../../ui/states.js';
+import { KindBadge, SubjectLink } from '../alerts/kinds.js';
 
 type Concern = Item<'/api/attention'>;
 
 const SHOWN = 8;
 const MOST_SHOWN = 1000;
-
-/** `path` is where to go for one that is about no device or customer. */
-const KINDS: Record<Concern['kind'], { label: string; path: string }> = {
-  tampering: { label: 'Tampering', path: '/settings?tab=storage' },
-  anomaly: { label: 'Anomaly', path: '/devices' },
-  damage: { label: 'Damage', path: '/devices' },
-  lock_behind: { label: 'Lock behind', path: '/settings?tab=storage' },
-  copy_failing: { label: 'Copy failing', path: '/settings?tab=recovery' },
-  quota: { label: 'Quota', path: '/settings' },
-  saturation: { label: 'Filling up', path: '/customers' },
-  maintenance: { label: 'Maintenance', path: '/settings?tab=storage' },
-  undeliverable: { label: 'Undelivered', path: '/alerts' },
-};
 
 interface AttentionProps {
   tenant: string | undefined;
@@ -88,15 +76,12 @@ export function Attention({ tenant, counts }: AttentionProps): ReactNode {
 }
 
 function ConcernEntry({ of, named }: { of: Concern; named: boolean }): ReactNode {
-  const { label, path } = KINDS[of.kind];
-  const place = of.device_id ? `/devices/${of.device_id}` : of.tenant ? `/customers/${of.tenant}` : path;
   return (
     <li className="concern">
       <span>
-        <Link to={place}>{of.device_name ?? of.tenant_name ?? 'The platform'}</Link>{' '}
-        {named && of.device_id && <small>{of.tenant_name}</small>}
+        <SubjectLink of={of} /> {named && of.device_id && <small>{of.tenant_name}</small>}
       </span>
-      <Badge tone={of.severity === 'high' ? 'bad' : 'warning'}>{label}</Badge>
+      <KindBadge of={of} />
       <p>{of.message}</p>
     </li>
   );
