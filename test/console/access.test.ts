@@ -3,13 +3,13 @@ import { expect, test } from 'vitest';
 import { loaded, pick, useConsole } from '../harness/browser.js';
 import { CoordinatorApi } from '../harness/coordinator-api.js';
 import { MARKUP } from '../harness/demo-fleet.js';
+import { press } from '../harness/page.js';
 import { PASSWORD, personWithPassword } from '../harness/person.js';
 import { checkPage } from '../harness/screen-check.js';
 
 const site = useConsole();
 const { rig } = site;
 
-const press = (page: Page, name: string) => page.getByRole('button', { name, exact: true }).last().click();
 const heading = (page: Page, name: string) => page.getByRole('heading', { name, exact: true }).waitFor();
 
 async function signIn(page: Page, email: string, password = PASSWORD) {

@@ -7,21 +7,13 @@ import { GIB } from '../../shared/sizes.js';
 import { loaded, pick, useConsole } from '../harness/browser.js';
 import type { ApiPage } from '../harness/coordinator-api.js';
 import { MARKUP } from '../harness/demo-fleet.js';
+import { press, rowsOf } from '../harness/page.js';
 
 const site = useConsole({ fleet: true });
 
-const press = (page: Page, name: string) => page.getByRole('button', { name, exact: true }).last().click();
 const card = (page: Page, name: string) => page.getByRole('region', { name, exact: true });
 const figure = (page: Page, label: string) => page.locator(`.figure:has(dt:text-is("${label}"))`);
 const read = (path: string) => site.rig.api.get<Record<string, unknown>>(`/api/${path}`);
-
-async function rowsOf(page: Page, name: string) {
-  const table = page.getByRole('table', { name, exact: true });
-  await table.waitFor();
-  return table
-    .locator('tbody tr')
-    .evaluateAll((rows) => rows.map((row) => [...row.children].map((cell) => cell.textContent.trim())));
-}
 
 describe('the dashboard', () => {
   test('lists the worst first, with markup as text, and narrows to one customer', async () => {

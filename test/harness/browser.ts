@@ -5,6 +5,7 @@ import { seedDemoFleet, type DemoFleet } from './demo-fleet.js';
 import { outlivingTests } from './lifetime.js';
 import { signedInPerson, type PersonFields } from './person.js';
 import { tool } from './programs.js';
+import { removeFolder } from './scratch.js';
 
 export const DESKTOP = { width: 1360, height: 860 };
 export const PHONE = { width: 375, height: 740 };
@@ -25,7 +26,7 @@ export class Console {
 
   /** When the test ends, the page must have logged no error and asked no other origin for anything. */
   async open(path: string, { as = { role: 'admin' }, refusals = [], ...options }: Visitor = {}) {
-    const { url } = this.rig.api;
+    const url = options.baseURL ?? this.rig.api.url;
     const context = await this.browser.newContext({
       baseURL: url,
       viewport: DESKTOP,
@@ -69,20 +70,24 @@ function watchForFaults(page: Page, origin: string, refusals: number[]) {
   return faults;
 }
 
-/** One browser and one coordinator for all tests of a file, with the demo fleet if asked. */
-export function useConsole({ fleet = false, settings = {} } = {}) {
+/**
+ * One browser and one coordinator for all tests of a file, with the demo fleet if asked.
+ * A test that starts a coordinator of its own opens its pages with `baseURL`.
+ */
+export function useConsole({ coordinator = true, fleet = false, settings = {} } = {}) {
   const site = new Console();
   const closers: (() => void)[] = [];
   beforeAll(async () => {
     const launching = chromium.launch({ executablePath: tool('chromium') });
-    await site.rig.open(settings);
+    if (coordinator) await site.rig.open(settings);
     if (fleet) site.fleet = await outlivingTests(closers, () => seedDemoFleet(site.rig));
     site.browser = await launching;
   });
   afterAll(async () => {
     await site.browser.close();
     for (const close of closers) close();
-    await site.rig.close();
+    if (coordinator) await site.rig.close();
+    else removeFolder(site.rig.folder);
   });
   return site;
 }

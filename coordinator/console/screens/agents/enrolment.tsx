@@ -1,15 +1,18 @@
 import { useMutation } from '@tanstack/react-query';
 import { useState, type ReactNode } from 'react';
 import { api, client } from '../../api/client.js';
+import { PACE } from '../../api/pace.js';
 import type { Device } from '../../api/types.js';
 import { Button, Copyable } from '../../ui/button.js';
 import { Dialog } from '../../ui/dialog.js';
+import { Checkbox } from '../../ui/fields.js';
 import { Form } from '../../ui/form.js';
 import { Notice } from '../../ui/states.js';
 import { Time } from '../../ui/time.js';
 import { toastFailure } from '../../ui/toast.js';
 import { DevicePicker } from '../devices/device-picker.js';
 import { isRetired, useDevice } from '../devices/use-device.js';
+import { enrolCommand, filePathsOf } from './enrol-command.js';
 
 interface Enrollment {
   device_id: string;
@@ -27,18 +30,29 @@ export function EnrolCommand({
   before?: string | null;
 }): ReactNode {
   const { device_id, name, token, expires_at } = enrollment;
-  const { data: device } = useDevice(device_id);
+  const { data: device } = useDevice(device_id, PACE.busy);
   const now = device && !isRetired(device) ? device : undefined;
+  const paths = filePathsOf(now?.sources ?? []);
+  const [allowsRestores, setAllowsRestores] = useState(false);
   const isEnrolled = now?.agent_id && now.agent_id !== before;
   return (
     <>
       <p>Run this on {name}, as a user who can read all that it backs up.</p>
-      {/* The shell's own echo keeps the token out of the process list. */}
-      <Copyable text={`echo ${token} | bkp enroll${before ? ' --force' : ''} && bkp agent`} />
+      <Copyable
+        text={enrolCommand(token, { force: Boolean(before), restorePaths: allowsRestores ? paths : [] })}
+      />
+      {paths.length > 0 && (
+        <Checkbox
+          label="Allow restores into the folders that it backs up"
+          description="Needed to put files back where they were. It lets the coordinator write there."
+          value={allowsRestores}
+          onChange={setAllowsRestores}
+        />
+      )}
       <small>
-        It works once, until <Time of={expires_at} />. Flags of <code>bkp enroll</code> such as{' '}
-        <code>--allow-restore DIR</code> widen what the device lets the coordinator do. To outlast a restart,
-        run <code>bkp agent</code> as a service.
+        It works once, until <Time of={expires_at} />. On a machine that was enrolled before, add{' '}
+        <code className="nowrap">--force</code>. To outlast a restart, run <code>bkp agent</code> as a
+        service.
       </small>
       <div role="status">
         {isEnrolled ? (

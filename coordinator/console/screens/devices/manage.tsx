@@ -39,7 +39,7 @@ export function ManageTab({ device }: { device: Device }): ReactNode {
           </li>
           <li>
             <p>Move to new hardware, holding backups until its data is back.</p>
-            <DialogButton label="Replace" title={`Replace ${name}`}>
+            <DialogButton wide label="Replace" title={`Replace ${name}`}>
               {(close) => <Replacement device={device} close={close} />}
             </DialogButton>
           </li>

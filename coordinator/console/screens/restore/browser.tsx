@@ -11,10 +11,10 @@ import { Card, Page } from '../../ui/page.js';
 import { Empty, Loaded, Notice } from '../../ui/states.js';
 import { Tabs } from '../../ui/tabs.js';
 import { Time } from '../../ui/time.js';
-import { useDevice, type AnyDevice } from '../devices/use-device.js';
+import { isRetired, useDevice, type AnyDevice } from '../devices/use-device.js';
 import { Changes } from './changes.js';
 import { Files } from './files.js';
-import { commonPlace, type Place } from './place.js';
+import { homeOf, type Place } from './place.js';
 import { SnapshotChooser } from './snapshot-chooser.js';
 import { shortId } from './snapshot-link.js';
 import { SnapshotMarks } from './snapshot-table.js';
@@ -23,13 +23,14 @@ import './restore.css';
 export default function Browser(): ReactNode {
   const { id = '' } = useParams();
   const [chosen] = useSearchParam('snapshot');
+  const [source] = useSearchParam('source');
   const device = useDevice(id);
   // Asked once, or a backup that ends meanwhile would take the place of the one being looked at.
   const snapshot = useQuery({
     ...ONCE,
     gcTime: 0,
-    queryKey: ['snapshot', id, chosen],
-    queryFn: () => findSnapshot(id, chosen),
+    queryKey: ['snapshot', id, chosen ?? { source }],
+    queryFn: () => findSnapshot(id, chosen, source),
     placeholderData: (last) => (last?.id === chosen ? last : undefined),
   });
   return (
@@ -51,7 +52,7 @@ export default function Browser(): ReactNode {
                 <SnapshotView key={found.id} device={owner} snapshot={found} />
               ) : (
                 <Card>
-                  <Empty title="It has no snapshots" />
+                  <Empty title={source ? `${source} has no snapshots` : 'It has no snapshots'} />
                 </Card>
               )
             }
@@ -62,15 +63,15 @@ export default function Browser(): ReactNode {
   );
 }
 
-/** By default the newest. */
-async function findSnapshot(id: string, snapshot: string | undefined): Promise<Snapshot | null> {
+/** By default the newest, of one source or of any. */
+async function findSnapshot(id: string, snapshot?: string, source?: string): Promise<Snapshot | null> {
   if (snapshot) {
     return (
       (await client.GET('/api/devices/{id}/snapshots/{snapshot}', { params: { path: { id, snapshot } } }))
         .data ?? null
     );
   }
-  const query = { order: 'newest', limit: 1 } as const;
+  const query = { order: 'newest', source, limit: 1 } as const;
   return (
     (await client.GET('/api/devices/{id}/snapshots', { params: { path: { id }, query } })).data?.items[0] ??
     null
@@ -81,7 +82,7 @@ function SnapshotView({ device, snapshot }: { device: AnyDevice; snapshot: Snaps
   const [path, setPath] = useSearchParam('path');
   const [path_base64, setBytes] = useSearchParam('path_base64');
   const [, setSnapshot] = useSearchParam('snapshot');
-  const place: Place = path ? { path, path_base64 } : commonPlace(snapshot.paths);
+  const place: Place = path ? { path, path_base64 } : homeOf(snapshot);
   function choose({ id, source }: Snapshot): void {
     setSnapshot(id);
     if (source === snapshot.source) return;
@@ -103,6 +104,7 @@ function SnapshotView({ device, snapshot }: { device: AnyDevice; snapshot: Snaps
           </div>
           <SnapshotChooser id={device.id} label="Choose another snapshot" onChoose={choose} />
         </div>
+        <OtherSources device={device} shown={snapshot.source} />
         {snapshot.damage?.paths && (
           <Notice tone="bad">
             <details>
@@ -124,5 +126,20 @@ function SnapshotView({ device, snapshot }: { device: AnyDevice; snapshot: Snaps
         ]}
       />
     </>
+  );
+}
+
+function OtherSources({ device, shown }: { device: AnyDevice; shown: string }): ReactNode {
+  const others = isRetired(device) ? [] : device.sources.filter(({ name }) => name !== shown);
+  if (others.length === 0) return null;
+  return (
+    <small className="row">
+      The newest of its other sources:
+      {others.map(({ name }) => (
+        <Link key={name} to={`/restore/${device.id}?${new URLSearchParams({ source: name })}`}>
+          {name}
+        </Link>
+      ))}
+    </small>
   );
 }

@@ -1,3 +1,5 @@
+import type { Snapshot } from '../../api/types.js';
+
 /** A path in a snapshot as the API gives it: escaped for showing, with its bytes where they are not UTF-8. */
 export interface Place {
   path: string;
@@ -34,11 +36,12 @@ export function trailTo({ path, path_base64 }: Place): Place[] {
   );
 }
 
-/** The deepest place that holds all of these paths. */
-export function commonPlace(paths: string[]): Place {
+/** The deepest place that is known to hold all of a snapshot. */
+export function homeOf({ plugin, paths }: Pick<Snapshot, 'plugin' | 'paths'>): Place {
+  if (plugin !== 'files') return ROOT;
   const [first = [], ...others] = paths.map((path) => path.split('/').filter(Boolean));
   const fork = first.findIndex(
-    (name, depth) => name.startsWith('.') || others.some((other) => other[depth] !== name),
+    (name, depth) => /^\.\.?$/.test(name) || others.some((other) => other[depth] !== name),
   );
   return { path: `/${first.slice(0, fork < 0 ? undefined : fork).join('/')}` };
 }

@@ -10,7 +10,7 @@ import { DevicePicker } from '../devices/device-picker.js';
 import { isRetired, type AnyDevice } from '../devices/use-device.js';
 import { JobDetails } from '../jobs/job-details.js';
 import { JsonSetting } from '../sources/plain-settings.js';
-import { commonPlace, patternOf, type Place } from './place.js';
+import { homeOf, patternOf, type Place } from './place.js';
 import { useDestination } from './use-destination.js';
 
 type Where = 'own' | 'target' | 'in_place' | 'live';
@@ -37,7 +37,7 @@ interface RestoreFormProps {
 }
 
 export function RestoreForm({ device, snapshot, place, selected, close }: RestoreFormProps): ReactNode {
-  const isAtTop = `${commonPlace(snapshot.paths).path}/`.startsWith(place.path.replace(/\/?$/, '/'));
+  const isAtTop = `${homeOf(snapshot).path}/`.startsWith(place.path.replace(/\/?$/, '/'));
   const parts = selected.length > 0 ? selected : isAtTop ? [] : [place];
   const { values, field } = useDraft<Choices>({
     to_device: isRetired(device) ? null : device.id,

@@ -15,11 +15,16 @@ function framing({ label, schema, required }: SettingProps): {
 
 export function TextSetting(props: SettingProps): ReactNode {
   const { schema, onChange } = props;
-  const value = textOf(props.value) ?? '';
+  const role = textOf(schema[ROLE_KEYWORD]) ?? '';
+  const [value, setValue] = useState(textOf(props.value) ?? '');
   // An input would drop the line breaks.
-  const [isLong] = useState(value.includes('\n') || /command$/.test(textOf(schema[ROLE_KEYWORD]) ?? ''));
+  const [isLong] = useState(value.includes('\n') || role.endsWith('command'));
   const field = { ...framing(props), ...LITERAL, value, placeholder: textOf(schema.default) };
-  const change = (text: string): void => onChange(text || undefined);
+  function change(text: string): void {
+    setValue(text);
+    // A pasted path, host or URL often brings a space along.
+    onChange((role && !isLong ? text.trim() : text) || undefined);
+  }
   return isLong ? (
     <TextArea {...field} rows={2} onChange={change} />
   ) : (

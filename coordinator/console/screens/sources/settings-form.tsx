@@ -114,6 +114,7 @@ function GroupSetting(props: SettingProps): ReactNode {
       {!required && (
         <Checkbox
           label={`Set ${label.toLowerCase()}`}
+          description={schema.default !== undefined && `By default ${JSON.stringify(schema.default)}`}
           value={value !== undefined}
           onChange={(isSet) => onChange(isSet ? schemaOf(schema.default) : undefined)}
         />
