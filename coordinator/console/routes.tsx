@@ -31,6 +31,8 @@ const SCREENS: RouteObject[] = [
   screen('/restore/:id', () => import('./screens/restore/browser.js')),
 
   // Alerts and reports
+  screen('/alerts', () => import('./screens/alerts/alerts.js')),
+  screen('/reports', () => import('./screens/reports/reports.js')),
 
   // People and what they did
   screen('/account', () => import('./screens/account/account.js')),

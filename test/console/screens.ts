@@ -1,6 +1,8 @@
 import { MARKUP } from '../harness/demo-fleet.js';
 import type { Screen } from '../harness/screen-check.js';
 
+const THIS_MONTH = new Date().toISOString().slice(0, 7);
+
 /** Every screen of the console. */
 export const SCREENS: Screen[] = [
   // The overview
@@ -106,6 +108,45 @@ export const SCREENS: Screen[] = [
   },
 
   // Alerts and reports
+  {
+    name: 'alerts',
+    path: () => '/alerts',
+    shows: `reception ${MARKUP}`,
+    empty: ({ customers }) => `/alerts?customer=${customers.empty}`,
+  },
+  {
+    name: 'channels',
+    path: () => '/alerts?tab=channels',
+    shows: `Front desk ${MARKUP}`,
+    empty: ({ customers }) => `/alerts?tab=channels&customer=${customers.empty}`,
+  },
+  {
+    name: 'deliveries',
+    path: () => '/alerts?tab=deliveries',
+    shows: 'No mail server is set up',
+    empty: () => '/alerts?tab=deliveries&state=delivered',
+  },
+  { name: 'mail-server', path: () => '/alerts?tab=mail', shows: 'Certificate authority' },
+  {
+    name: 'compliance',
+    path: ({ customers }) => `/reports?customer=${customers.marked}`,
+    shows: `reception ${MARKUP}`,
+    empty: () => '/reports',
+    insufficient: ({ customers }) => `/reports?customer=${customers.empty}`,
+  },
+  {
+    name: 'usage',
+    path: () => `/reports?tab=usage&month=${THIS_MONTH}`,
+    shows: `Harbour Dental ${MARKUP}`,
+    empty: () => '/reports?tab=usage&month=2001-01',
+    insufficient: ({ customers }) => `/reports?tab=usage&month=${THIS_MONTH}&customer=${customers.empty}`,
+  },
+  {
+    name: 'mailings',
+    path: () => '/reports?tab=mailings',
+    shows: 'Every Monday',
+    empty: ({ customers }) => `/reports?tab=mailings&customer=${customers.empty}`,
+  },
 
   // People and what they did
   { name: 'sign-in', path: () => '/sign-in', shows: 'Ask an admin for a link', as: null, asksNothing: true },

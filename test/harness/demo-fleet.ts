@@ -4,6 +4,7 @@ import { Progress } from '../../shared/generated/bkp/v1/job.js';
 import { sample } from './capacity.js';
 import { ScriptedAgent } from './coordinator-client.js';
 import type { Rig } from './coordinator-rig.js';
+import { watch } from './troubles.js';
 
 /** Part of some names. If it were ever taken for HTML, the page would log an error and the test would fail. */
 export const MARKUP = '<img src=x onerror=alert(1)>';
@@ -80,6 +81,15 @@ export async function seedDemoFleet(rig: Rig, markup = MARKUP) {
   await link.settle();
 
   await seedSamples(rig, { [customers.acme]: 640 * GB, [customers.marked]: 210 * GB });
+  // Without a mail server, so that its alerts wait.
+  const frontDesk = { name: `Front desk ${markup}`, recipients: ['desk@harbour.example.com'] };
+  await api.post(`/api/channels?tenant=${customers.marked}`, { ...frontDesk, transport: 'email' });
+  await api.post(`/api/mailings?tenant=${customers.marked}`, {
+    ...frontDesk,
+    report: 'compliance',
+    every: 'week',
+  });
+  await watch(rig);
   const jobs = { failed: failed.lease.jobId, running: lease.jobId };
   return { customers, profile, devices, agents, snapshots, jobs };
 }

@@ -1,7 +1,5 @@
 import { once } from 'node:events';
-import { createServer, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
-import { text } from 'node:stream/consumers';
 import { simpleParser, type ParsedMail } from 'mailparser';
 import { SMTPServer, type SMTPServerOptions } from 'smtp-server';
 import { afterAll, beforeAll } from 'vitest';
@@ -9,6 +7,7 @@ import { openAuthority } from '../../coordinator/access/authority.js';
 import { MasterKey } from '../../coordinator/keys/master-key.js';
 import type { Rig } from './coordinator-rig.js';
 import { until } from './processes.js';
+import { startWebhookReceiver } from './webhook-receiver.js';
 
 export const MAIL_LOGIN = { username: 'bkp', password: 'a password for mail' };
 
@@ -55,39 +54,6 @@ export async function startMailbox(rig: Rig, options: SMTPServerOptions = {}) {
       return to(address)[count - 1]!;
     },
     close: () => new Promise<void>((resolve) => server.close(resolve)),
-  };
-}
-
-export interface WebhookCall {
-  path: string;
-  headers: Record<string, string>;
-  body: string;
-}
-
-/** A real HTTP server on loopback. It answers 204 on any path that has no answer of its own. */
-export async function startWebhookReceiver() {
-  const received: WebhookCall[] = [];
-  const answers = new Map<string, (response: ServerResponse) => unknown>();
-  const server = createServer((request, response) => {
-    void text(request).then((body) => {
-      const path = request.url!;
-      received.push({ path, headers: request.headers as Record<string, string>, body });
-      (answers.get(path) ?? (() => response.writeHead(204).end()))(response);
-    });
-  });
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  const { port } = server.address() as AddressInfo;
-  const to = (path: string) => received.filter((call) => call.path === path);
-  return {
-    port,
-    url: `http://127.0.0.1:${port}`,
-    answers,
-    to,
-    async nth(path: string, count: number) {
-      await until(() => to(path).length >= count);
-      return to(path)[count - 1]!;
-    },
-    close: () => server.close().closeAllConnections(),
   };
 }
 

@@ -20,7 +20,13 @@ export function Acknowledgement({ device: { acknowledgement } }: { device: Devic
   );
 }
 
-export function AcknowledgeButton({ device: { id, state, acknowledgement } }: { device: Device }): ReactNode {
+type Troubled = Pick<Device, 'id' | 'state'> & { acknowledgement: { until: string } | null };
+
+export function AcknowledgeButton({
+  device: { id, state, acknowledgement },
+}: {
+  device: Troubled;
+}): ReactNode {
   if (!useMay('device:manage')) return null;
   if (acknowledgement) {
     const withdraw = (): Promise<unknown> =>
