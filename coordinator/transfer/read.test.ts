@@ -79,6 +79,14 @@ test('no cell starts a formula, wherever a spreadsheet splits it, and each reads
   fc.assert(holds, { seed: 1, numRuns: 2000 });
 });
 
+test.for([
+  ['a comma too many', '[\n{"name": "a"},\n]', 'it is not valid JSON, at line 3.'],
+  ['a comment', '[\n// Ours\n{"name": "a"}]', 'it is not valid JSON, at line 2.'],
+  ['endless nesting', '['.repeat(1e6), 'it is not valid JSON.'],
+])('JSON with %s is refused, with the line where there is one', ([, text, message]) => {
+  expect(() => readSheet(Buffer.from(text), 'json', 'utf-8')).toThrow(message);
+});
+
 test('JSON that is sent as CSV is refused with the cause, however it is laid out', () => {
   for (const indent of [0, 2]) {
     expect(() => read(JSON.stringify([{ name: 'db' }], null, indent))).toThrow(/application\/json/);

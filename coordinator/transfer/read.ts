@@ -1,4 +1,5 @@
 import { legacyHookDecode } from '@exodus/bytes/encoding.js';
+import { visit, type JSONVisitor } from 'jsonc-parser';
 import { errors } from '../errors.js';
 import { fieldNamed, MAX_ROWS, type Row, type Sheet } from './sheet.js';
 import { readTable } from './table.js';
@@ -38,10 +39,22 @@ function readArray(text: string): Sheet {
 function parseJson(text: string): unknown {
   try {
     return JSON.parse(text);
-  } catch (error) {
-    // The parser's own message may quote the text, which may hold a secret.
-    const position = /at position (\d+)/.exec(String(error))?.[1];
-    const where = position ? `, at line ${text.slice(0, Number(position)).split('\n').length}` : '';
-    throw errors.import_unreadable(`it is not valid JSON${where}`);
+  } catch {
+    // The parser's own message may quote the text, which may hold a secret, and often gives no position.
+    throw errors.import_unreadable(`it is not valid JSON${placeOfFault(text)}`);
   }
+}
+
+function placeOfFault(text: string): string {
+  let place = '';
+  const onError: JSONVisitor['onError'] = (_code, _offset, _length, line) => {
+    place = `, at line ${line + 1}`;
+    throw new SyntaxError(place);
+  };
+  try {
+    visit(text, { onError }, { disallowComments: true });
+  } catch {
+    // It stops at the first fault, or where nesting is too deep to follow.
+  }
+  return place;
 }
