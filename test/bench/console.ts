@@ -1,9 +1,10 @@
 import { Command } from 'commander';
-import { chromium, type BrowserContext, type Page } from 'playwright-core';
+import { chromium, type Browser, type BrowserContext, type Page } from 'playwright-core';
+import { sumOf } from '../../coordinator/capacity/sum.js';
 import { SECOND } from '../../shared/clock.js';
 import { invite, PersonApi } from '../harness/person.js';
 import { tool } from '../harness/programs.js';
-import { duration, LARGE, number, withFleet, type Fleet } from './fleet/bench.js';
+import { cpuMilliseconds, duration, LARGE, number, withFleet, type Fleet } from './fleet/bench.js';
 import { filledIn, idsIn } from './fleet/requests.js';
 import { median, printTable, verdict } from './results.js';
 
@@ -48,15 +49,25 @@ export async function benchConsole(seeds: string, rounds: number, only?: string[
       const paths = only ?? [...(await navigationOf(page)), ...DEEPER].sort();
 
       const rows: string[][] = [];
+      const time = async (path: string) =>
+        rows.push([`\`${path}\``, ...(await timeScreen(page, fleet, filledIn(path, ids), rounds))]);
       for (const path of paths) {
-        rows.push([`\`${path}\``, ...(await timeScreen(page, filledIn(path, ids), rounds))]);
-        for (const tab of await otherTabs(page)) {
-          const address = `${path}${path.includes('?') ? '&' : '?'}tab=${tab}`;
-          rows.push([`\`${address}\``, ...(await timeScreen(page, filledIn(address, ids), rounds))]);
-        }
+        await time(path);
+        for (const tab of await otherTabs(page))
+          await time(`${path}${path.includes('?') ? '&' : '?'}tab=${tab}`);
       }
       console.log(`\n### The console, with ${number(LARGE)} devices`);
-      printTable(['Screen', 'First visit', 'Later visits', 'Target', 'Slowest request of the first'], rows);
+      printTable(
+        [
+          'Screen',
+          'First visit',
+          'Later visits',
+          'Target',
+          'CPU, browser / servers',
+          'Slowest request of the first',
+        ],
+        rows,
+      );
     });
   } finally {
     await browser.close();
@@ -83,18 +94,43 @@ function otherTabs(page: Page) {
   return tabs.evaluateAll((all) => all.map((tab) => tab.getAttribute('data-key')!));
 }
 
-async function timeScreen(page: Page, path: string, rounds: number) {
-  const first = await visit(page, path);
-  const later: number[] = [];
-  while (later.length < rounds) later.push((await visit(page, path)).usable);
-  const isMet = Math.max(first.usable, median(later)) < TARGET;
-  return [duration(first.usable), duration(median(later)), verdict(duration(TARGET), isMet), first.slowest];
+async function timeScreen(page: Page, fleet: Fleet, path: string, rounds: number) {
+  const first = await visit(page, fleet, path);
+  const later: (typeof first)[] = [];
+  while (later.length < rounds) later.push(await visit(page, fleet, path));
+  const usual = (figure: 'usable' | 'browser' | 'servers') => median(later.map((one) => one[figure]));
+  return [
+    duration(first.usable),
+    duration(usual('usable')),
+    verdict(duration(TARGET), Math.max(first.usable, usual('usable')) < TARGET),
+    `${duration(usual('browser'))} / ${duration(usual('servers'))}`,
+    first.slowest,
+  ];
 }
 
-async function visit(page: Page, path: string) {
+async function processesOf(browser: Browser) {
+  const session = await browser.newBrowserCDPSession();
+  const { processInfo } = await session.send('SystemInfo.getProcessInfo');
+  await session.detach();
+  return new Map(processInfo.map(({ id, cpuTime }) => [id, cpuTime * SECOND]));
+}
+
+/** Gives a way to read the CPU time since now: of all Chromium's processes, and of the coordinator and MongoDB. */
+async function startCpuClock(browser: Browser, { pids }: Fleet) {
+  const before = await processesOf(browser);
+  const serversBefore = sumOf(pids, cpuMilliseconds);
+  return async () => ({
+    servers: sumOf(pids, cpuMilliseconds) - serversBefore,
+    browser: sumOf([...(await processesOf(browser))], ([id, used]) => used - (before.get(id) ?? 0)),
+  });
+}
+
+async function visit(page: Page, fleet: Fleet, path: string) {
   await page.goto('about:blank');
+  const readCpu = await startCpuClock(page.context().browser()!, fleet);
   await page.goto(path, { waitUntil: 'commit' });
   const usable = await page.evaluate<number>('usable');
+  const cpu = await readCpu();
   const failures = await page.locator('[data-state=error], h1:text-is("Not found")').allTextContents();
   if (failures.length > 0) throw new Error(`${path} shows: ${failures.join(' ')}`);
 
@@ -102,7 +138,11 @@ async function visit(page: Page, path: string) {
     performance.getEntriesByType('resource').map(({ name, duration: took }) => ({ name, took })),
   );
   const [{ name, took }] = loads.filter((one) => one.name.includes('/api/')).sort((a, b) => b.took - a.took);
-  return { usable, slowest: `\`${new URL(name).pathname.replace(/\w{20,}/g, ':id')}\`, ${duration(took)}` };
+  return {
+    usable,
+    ...cpu,
+    slowest: `\`${new URL(name).pathname.replace(/\w{20,}/g, ':id')}\`, ${duration(took)}`,
+  };
 }
 
 if (process.argv[1] === import.meta.filename) {
