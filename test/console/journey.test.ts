@@ -45,7 +45,7 @@ test('an operator goes from first sign-in to a restored file, with a real coordi
   await press(page, 'Set password');
 
   await page.getByRole('link', { name: 'Customers', exact: true }).click();
-  await press(page, 'Add customer');
+  await press(page, 'Add a customer');
   await dialog.getByLabel('Name').fill(CUSTOMER);
   await pick(page, 'Time zone', 'America/New_York');
   await press(page, 'Add');

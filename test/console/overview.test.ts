@@ -81,7 +81,7 @@ describe('customers', () => {
       'Europe/Paris',
       '646 GB',
     ]);
-    await press(page, 'Add customer');
+    await press(page, 'Add a customer');
     await page.getByLabel('Name').fill('Acme');
     await press(page, 'Add');
     expect(await page.getByRole('alert').textContent()).toContain('Acme');
@@ -195,7 +195,7 @@ test('a profile is added and filled in, gives its plan to a device, and is delet
   const name = `Tills ${MARKUP}`;
   // A refresh may cross the deletion.
   const page = await site.open('/profiles', { refusals: [400, 404] });
-  await press(page, 'Add profile');
+  await press(page, 'Add a profile');
   await page.getByLabel('Name').fill(name);
   await press(page, 'Add');
   await page.getByRole('heading', { name, level: 1 }).waitFor();

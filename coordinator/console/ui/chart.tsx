@@ -87,7 +87,7 @@ function draw(element: HTMLElement, props: ChartProps, onRead: (reading: string)
       {
         ...axis,
         size: 28,
-        space: 64,
+        space: 76,
         incrs: steps,
         grid: { show: false },
         values: (_, xs) => xs.map((x) => formatX(x)),

@@ -7,6 +7,7 @@ import { Card } from '../../ui/page.js';
 import { Empty, Loaded } from '../../ui/states.js';
 import { PagedTable, usePaging } from '../../ui/table.js';
 import { Age } from '../../ui/time.js';
+import { Presence } from '../agents/presence.js';
 import { devicesPath, StateSummary } from '../dashboard/state-summary.js';
 
 const SHOWN = 5;
@@ -40,14 +41,14 @@ export function CustomerDevices({ customer }: { customer: Customer }): ReactNode
             cell: (one) => <Age of={one.last_success_at} zone={zone} absent="Never" />,
           },
           {
-            header: 'Next due',
+            header: 'Next run',
             minor: true,
             cell: (one) => <Age of={one.next_due_at} zone={zone} absent="On demand" />,
           },
           {
             header: 'Agent',
             minor: true,
-            cell: (one) => (one.agent_id ? (one.online ? 'Online' : 'Offline') : 'Not enrolled'),
+            cell: (one) => (one.agent_id ? <Presence online={one.online} /> : 'Not enrolled'),
           },
         ]}
       />

@@ -51,7 +51,7 @@ export default function Customers(): ReactNode {
       variant="primary"
       label={
         <>
-          <Plus /> Add customer
+          <Plus /> Add a customer
         </>
       }
     >

@@ -29,7 +29,7 @@ export default function Profiles(): ReactNode {
       variant="primary"
       label={
         <>
-          <Plus /> Add profile
+          <Plus /> Add a profile
         </>
       }
     >
