@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { Argument, Command, InvalidArgumentError, Option } from 'commander';
 import { makeScratchFolder, removeFolder } from '../harness/scratch.js';
 import { benchConsole } from './console.js';
+import { benchCommands, COMMAND_TABLES } from './commands/main.js';
 import { borg, restic } from './contenders.js';
 import { bytesIn, DATA_SETS, filesIn } from './data.js';
 import { benchFleet } from './fleet/main.js';
@@ -27,6 +28,8 @@ const SUITES: Record<string, (scratch: string) => Promise<void>> = {
   memory: benchMemory,
   fleet: (scratch) => benchFleet(scratch, { rounds }),
   console: (scratch) => benchConsole(scratch, rounds),
+  commands: benchCommands,
+  ...COMMAND_TABLES,
   'million-files': (scratch) => benchManyFiles(scratch, 'A million files in one folder', 1, 1_000_000),
   'five-million-files': (scratch) => benchManyFiles(scratch, 'Five million files', 10_000, 500),
 };
@@ -83,10 +86,15 @@ console.log(
 );
 
 for (const name of program.processedArgs[0] as string[]) {
-  const scratch = makeScratchFolder();
+  const [scratch, start] = [makeScratchFolder(), performance.now()];
   try {
     await (name in SUITES ? SUITES[name](scratch) : benchDataSet(name, scratch));
+  } catch (error) {
+    // The other tables are still worth their time.
+    console.error(error);
+    process.exitCode = 1;
   } finally {
     removeFolder(scratch);
   }
+  console.error(`\n${name} took ${Math.round((performance.now() - start) / 1000)} s.`);
 }

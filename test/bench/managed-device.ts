@@ -5,7 +5,7 @@ import { readFileSync } from 'node:fs';
 import type { TestCoordinator } from '../harness/coordinator.js';
 import { childrenOf, descendantsOf, residentBytes, until } from '../harness/processes.js';
 import { bkp } from './contenders.js';
-import { flushDisks, run, type Measurement, type Settings } from './measure.js';
+import { prepareDisks, run, type Measurement, type Settings } from './measure.js';
 
 const TICKS_PER_SECOND = 100;
 
@@ -15,6 +15,7 @@ export class ManagedDevice {
     private readonly coordinator: TestCoordinator,
     private readonly tenant: string,
     private readonly id: string,
+    private readonly source: string,
     /** With these, `bkp` on the device reads its own backups. */
     readonly settings: Settings,
   ) {}
@@ -34,7 +35,7 @@ export class ManagedDevice {
       sources,
     });
     const { BKP_AGENT_DIR, BKP_CACHE_DIR } = bkp.settings(home);
-    const device = new ManagedDevice(coordinator, tenant, id, { BKP_AGENT_DIR, BKP_CACHE_DIR });
+    const device = new ManagedDevice(coordinator, tenant, id, source, { BKP_AGENT_DIR, BKP_CACHE_DIR });
     const { token } = await coordinator.api.post<{ token: string }>(device.route('/enrollment'));
     await run([...bkp.program, 'enroll', token], device.settings);
 
@@ -66,7 +67,7 @@ export class ManagedDevice {
       peakBytes = Math.max(peakBytes, peakBytesOf(job));
     }, 50);
 
-    flushDisks();
+    await prepareDisks([this.source]);
     const [start, cpuBefore] = [performance.now(), cpuNow()];
     const ended = await api
       .post(this.route('/run'))

@@ -1,4 +1,3 @@
-import { spawnSync } from 'node:child_process';
 import { runProgram } from '../harness/processes.js';
 import { tool } from '../harness/programs.js';
 
@@ -11,6 +10,12 @@ export interface Measurement {
   storedBytes?: number;
 }
 
+export interface Surroundings {
+  cwd?: string;
+  /** Folders to read into memory first. */
+  warm?: string[];
+}
+
 /** Runs a program that must succeed, with no settings but these. Gives what it printed. */
 export async function run([program, ...args]: string[], settings: Settings = {}, cwd?: string) {
   const printed = await runProgram(program, args, { env: { PATH: process.env.PATH, ...settings }, cwd });
@@ -21,18 +26,19 @@ export async function run([program, ...args]: string[], settings: Settings = {},
   return printed;
 }
 
-/** Nobody is to pay for what an earlier command left to write. */
-export function flushDisks() {
-  spawnSync('sync');
+/** Nobody is to pay for what an earlier command left to write, or for what the kernel chose to forget. */
+export async function prepareDisks(warm: string[] = []) {
+  if (warm.length > 0) await run(['sh', '-c', 'find "$@" -type f -exec cat {} + >/dev/null', 'sh', ...warm]);
+  await run(['sync']);
 }
 
 /** Times a whole process, start-up included. */
 export async function measure(
   command: string[],
   settings: Settings = {},
-  cwd?: string,
+  { cwd, warm }: Surroundings = {},
 ): Promise<Measurement> {
-  flushDisks();
+  await prepareDisks(warm);
   const silent = ['sh', '-c', 'exec "$@" >/dev/null', 'sh'];
   const start = performance.now();
   const { stderr } = await run([tool('time'), '--format=%U %S %M', ...silent, ...command], settings, cwd);

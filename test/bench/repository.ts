@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { change } from './change.js';
 import { bkp, borg, restic, type Contender } from './contenders.js';
 import { bytesIn, filesIn } from './data.js';
-import { inTurn, measure, run } from './measure.js';
+import { inTurn, measure, run, type Surroundings } from './measure.js';
 import { proveSame, proveSound } from './proof.js';
 import type { Row } from './results.js';
 import type { Trial } from './trial.js';
@@ -22,17 +22,23 @@ export const REPOSITORY_ROWS = {
 
 /** Times the chosen rows, each round in new repositories. Gives a line about the keys that they got. */
 export async function benchRepository(trial: Trial, rows: Row[]) {
-  const contenders = [bkp, restic, borg].filter((contender) => rows.some((row) => takesPart(contender, row)));
-  const rounds = Array.from(
-    { length: trial.rounds },
-    (_, n) => new Round(trial, rows, inTurn(contenders, n)),
-  );
-  for (const round of rounds) await round.play();
-  return `scrypt: bkp ${rounds[0].keyCost(bkp)}; restic ${rounds[0].keyCost(restic)}.`;
+  const resticCosts = new Set<string>();
+  let ourCost = '';
+  for (let n = 0; n < trial.rounds; n++) {
+    const contenders = [bkp, restic, borg].filter((each) => rows.some((row) => takesPart(trial, each, row)));
+    const round = new Round(trial, rows, inTurn(contenders, n));
+    await round.play();
+    ourCost = round.keyCost(bkp);
+    // It tunes each key to the machine's speed at that moment.
+    if (contenders.includes(restic)) resticCosts.add(round.keyCost(restic));
+  }
+  return `scrypt: bkp ${ourCost}; restic ${[...resticCosts].join(' or ')}.`;
 }
 
-function takesPart(contender: Contender, row: Row) {
-  return contender === bkp || row.peers.includes(contender.name);
+function takesPart({ results }: Trial, contender: Contender, row: Row) {
+  return (
+    contender === bkp || (row.peers.includes(contender.name) && !results.isOutpaced(row, contender.name))
+  );
 }
 
 class Round {
@@ -78,14 +84,16 @@ class Round {
   private async backUp(row: Row) {
     const snapshot = String(++this.snapshots);
     for (const contender of this.contenders)
-      await this.timed(contender, row, contender.backup(this.trial.source, snapshot));
+      await this.timed(contender, row, contender.backup(this.trial.source, snapshot), {
+        warm: [this.trial.source],
+      });
   }
 
   /** Restores everything or one file, and compares it with the source. */
   private async restore(contender: Contender, row?: Row, file?: string) {
     const target = mkdtempSync(join(this.folder, 'restored-'));
     const words = contender.restore(String(this.snapshots), file);
-    await (row ? this.timed(contender, row, words, target) : this.untimed(contender, words, target));
+    await (row ? this.timed(contender, row, words, { cwd: target }) : this.untimed(contender, words, target));
     const path = file ?? this.trial.source;
     await proveSame(path, join(target, path));
   }
@@ -101,12 +109,22 @@ class Round {
   }
 
   private playing(row: Row) {
-    return this.rows.includes(row) ? this.contenders.filter((contender) => takesPart(contender, row)) : [];
+    return this.rows.includes(row)
+      ? this.contenders.filter((contender) => takesPart(this.trial, contender, row))
+      : [];
   }
 
-  private async timed(contender: Contender, row: Row, words: string[], cwd?: string) {
+  private async timed(
+    contender: Contender,
+    row: Row,
+    words: string[],
+    { cwd, warm = [] }: Surroundings = {},
+  ) {
     const home = this.homeOf(contender);
-    const measured = await measure([...contender.program, ...words], contender.settings(home), cwd);
+    const measured = await measure([...contender.program, ...words], contender.settings(home), {
+      cwd,
+      warm: [...warm, home],
+    });
     const { first, changed, prune } = REPOSITORY_ROWS;
     if ([first, changed, prune].includes(row)) measured.storedBytes = bytesIn(filesIn(join(home, 'repo')));
     if (this.rows.includes(row)) this.trial.results.add(row, contender.name, measured);

@@ -7,6 +7,9 @@ export interface Row {
   peers: string[];
 }
 
+/** Two runs of one tool differ by up to 35%. */
+const OUTPACED_AT = 1.4;
+
 export function printTable(headings: string[], rows: string[][]) {
   const lines = [headings, headings.map(() => '---'), ...rows].map((cells) => `| ${cells.join(' | ')} |`);
   console.log(`\n${lines.join('\n')}`);
@@ -38,6 +41,13 @@ export class Results {
     (this.runs.get(row)![contender] ??= []).push(measurement);
   }
 
+  /** A peer so far behind the other that chance cannot explain it need not run again. */
+  isOutpaced(row: Row, peer: string) {
+    const runs = this.runs.get(row) ?? {};
+    const timeOf = (name: string) => (runs[name] ? summarize(runs[name]).wallSeconds : NaN);
+    return row.peers.some((other) => timeOf(peer) > OUTPACED_AT * timeOf(other));
+  }
+
   print() {
     const pairs = ['CPU', 'Peak memory', 'Stored'].map((figure) => `${figure}, bkp / peer`);
     const rows = [...this.runs].map(([row, runs]) => cellsOf(row, runs));
@@ -49,7 +59,10 @@ function cellsOf({ name, target, peers }: Row, runs: Record<string, Measurement[
   const ours = summarize(runs.bkp);
   const ranked = peers.map((peer) => ({ peer, ...summarize(runs[peer]) }));
   ranked.sort((a, b) => a.wallSeconds - b.wallSeconds);
-  const [faster, other = ''] = ranked.map(({ peer, wallSeconds }) => `${peer} ${seconds(wallSeconds)}`);
+  const [faster, other = ''] = ranked.map(({ peer, wallSeconds }) => {
+    const count = runs[peer].length;
+    return `${peer} ${seconds(wallSeconds)}${count < runs.bkp.length ? ` (of ${count})` : ''}`;
+  });
   const ratio = ranked[0].wallSeconds / ours.wallSeconds;
   // The size to keep to is restic's, whichever peer is faster.
   const sized = ranked.find(({ peer }) => peer === 'restic') ?? ranked[0];

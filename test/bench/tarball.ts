@@ -35,7 +35,7 @@ export async function benchTarball({ source, files, scratch, rounds, results }: 
   for (let round = 0; round < rounds; round++) {
     for (const [name, pack] of inTurn(Object.entries(PACKERS), round)) {
       const target = mkdtempSync(join(scratch, 'tarball-'));
-      const measured = await measure(pack(source, target));
+      const measured = await measure(pack(source, target), {}, { warm: [source] });
       const archive = join(target, readdirSync(target)[0]);
       for (const row of ROWS) results.add(row, name, { ...measured, storedBytes: statSync(archive).size });
       if (name !== 'bkp') continue;

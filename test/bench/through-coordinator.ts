@@ -44,7 +44,9 @@ async function compare(
   async function theirs(home: string) {
     const settings = resticSettings(home);
     await run([...restic.program, ...restic.init], settings);
-    const measured = await measure([...restic.program, ...restic.backup(source, 'first')], settings);
+    const measured = await measure([...restic.program, ...restic.backup(source, 'first')], settings, {
+      warm: [source],
+    });
     const listed = await run([...restic.program, 'snapshots', '--json'], settings);
     results.add(row, 'restic', {
       ...measured,
