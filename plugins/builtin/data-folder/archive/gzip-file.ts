@@ -10,6 +10,8 @@ const MEMBER_BYTES = MIB;
 const IN_FLIGHT = 2 * availableParallelism() + 2;
 /** With room for a whole member's output, zlib needs one trip to the thread pool. */
 const ONE_TRIP = { chunkSize: MEMBER_BYTES + MEMBER_BYTES / 16 };
+/** In Node's zlib this is about as small as gzip's default, in two thirds of the time of level 6. */
+const LEVEL = 5;
 
 const compress = promisify(gzip);
 const decompress = promisify(gunzip);
@@ -25,6 +27,8 @@ export class GzipFile {
   storedBytes = 0;
   private filling = Buffer.allocUnsafe(MEMBER_BYTES);
   private filled = 0;
+  /** Fresh memory for each member costs page faults and collections. */
+  private readonly spare: Buffer<ArrayBuffer>[] = [];
   private readonly writes: Promise<void>[] = [];
   private readonly memberSizes: number[] = [];
   private readonly digest = createHash('sha256');
@@ -67,10 +71,12 @@ export class GzipFile {
   }
 
   private async closeMember(): Promise<void> {
-    const compressing = compress(this.filling.subarray(0, this.filled), ONE_TRIP);
-    this.filling = Buffer.allocUnsafe(MEMBER_BYTES);
+    const input = this.filling;
+    const compressing = compress(input.subarray(0, this.filled), { ...ONE_TRIP, level: LEVEL });
+    this.filling = this.spare.pop() ?? Buffer.allocUnsafe(MEMBER_BYTES);
     this.filled = 0;
     const written = Promise.all([compressing, this.writes.at(-1)]).then(([member]) => {
+      this.spare.push(input);
       this.digest.update(member);
       this.memberSizes.push(member.length);
       this.storedBytes += member.length;
