@@ -25,7 +25,7 @@ export function run(
     const entries =
       tree === undefined
         ? [{ path: from, node: node!, depth: 0 }]
-        : walkTree(reader, tree, { from, enter: () => recursive, onDamage });
+        : walkTree(reader, tree, { from, enter: () => recursive, readAhead: recursive, onDamage });
     await printList<WalkedEntry>(
       entries,
       {

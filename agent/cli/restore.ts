@@ -1,6 +1,6 @@
 import { shortId } from '../../shared/repository/layout.js';
 import { findSnapshot } from '../../shared/repository/snapshots.js';
-import { restore } from '../../shared/restore/restore.js';
+import { restore, startRestoreThreads, type RestoreProgress } from '../../shared/restore/restore.js';
 import { formatBytes, formatCount } from './format.js';
 import { readRepositoryLocked, type CommonOptions } from './open.js';
 import { EXIT_FAILURE, printJson, printLines, printProblems } from './output.js';
@@ -14,17 +14,14 @@ interface RestoreFlags extends CommonOptions {
 
 export function run(reference: string, flags: RestoreFlags): Promise<void> {
   const { target, include, overwrite } = flags;
+  const threads = startRestoreThreads();
   return readRepositoryLocked(flags, async (repository, signal) => {
     const snapshot = await findSnapshot(repository, reference);
     const result = await withProgress((bar) => {
       if (snapshot.totals && !include) bar?.setTotal(snapshot.totals.bytesTotal);
-      return restore(repository, snapshot, {
-        target,
-        include,
-        overwrite,
-        signal,
-        onProgress: bar && (({ files, bytes }) => bar.update(bytes, formatCount(files, 'file'))),
-      });
+      const onProgress =
+        bar && (({ files, bytes }: RestoreProgress) => bar.update(bytes, formatCount(files, 'file')));
+      return restore(repository, snapshot, { target, include, overwrite, signal, onProgress }, threads);
     });
 
     printProblems('warning', result.warnings);
@@ -35,5 +32,5 @@ export function run(reference: string, flags: RestoreFlags): Promise<void> {
     printLines(
       `Restored ${restored}, from snapshot ${shortId(snapshot.id)} to ${target}${result.complete ? '' : ', but NOT what is listed above'}.`,
     );
-  });
+  }).finally(() => threads.close());
 }

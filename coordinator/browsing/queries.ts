@@ -46,6 +46,7 @@ export async function search(reader: BlobReader, query: Search): Promise<Matches
     from: query.path,
     resumeAfter: resumeAfter(query),
     enter,
+    readAhead: true,
     onDamage: (path) => unreadable.length < UNREADABLE_NAMED && unreadable.push(pathJson(path)),
   });
   const page = await fillPage(entries, query, (entry) =>

@@ -46,15 +46,15 @@ export async function tidy(
     (id) => kept.get(id) !== false || (!judge && stored.has(id) && !condemned.has(keyOf('snapshots', id))),
   );
   const roots = await treesOf(repository, staying);
-  const survey = (): Promise<Survey> =>
-    surveyPacks(repository, roots, { unsound: new Set(record.unsound), leaving: condemned });
+  const survey = (after?: Survey): Promise<Survey> =>
+    surveyPacks(repository, roots, { unsound: new Set(record.unsound), leaving: condemned, after });
   let found = await survey();
   const moving = planRepack([...found.packs.values()], REPACK_SHARE).filter(
     (pack) => (judge && !restoring) || pack.unsound,
   );
   if (moving.length > 0) {
     await repack(found, moving);
-    found = await survey();
+    found = await survey(found);
   }
 
   const live = [...found.packs.values()].filter((pack) => pack.liveBytes > 0).map(({ id }) => id);

@@ -43,7 +43,7 @@ async function sampleFiles(reader: Soundness, tree: Id): Promise<Id[][]> {
   // Trees that repeat one another can describe any number of entries.
   const entered = new Set<Id | undefined>();
   const enter = ({ node }: WalkedEntry): boolean => entered.size < entered.add(node.subtree).size;
-  for await (const { node } of walkTree(reader, tree, { enter })) {
+  for await (const { node } of walkTree(reader, tree, { enter, readAhead: true })) {
     if (node.content.length === 0) continue;
     const position = randomInt(++seen);
     if (position >= FILES_PER_SOURCE) continue;

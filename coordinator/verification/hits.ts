@@ -37,7 +37,7 @@ export async function findHits(
 
   const hits = new Map<Id, SnapshotDamage>();
   async function auditAll(some: Listed[]): Promise<void> {
-    for (const { id, tree } of some) {
+    for (const { id, tree } of reader.readingAhead(some, ({ tree }) => tree)) {
       const count = (await audit.totals(tree)).damaged;
       if (count === 0) continue;
       const paths = await audit.damagedPaths(tree, PATHS_PER_SNAPSHOT);

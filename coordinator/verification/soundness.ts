@@ -23,7 +23,7 @@ export class Soundness extends BlobReader {
       this.verdicts.has(id) ? [] : (this.packs.get(id) ?? []),
     );
     if (unread.length === 0) return;
-    const { faults, badBlobs } = await readPacks(this.repository, unread, { onThisThread: true });
+    const { faults, badBlobs } = await readPacks(this.repository, unread);
     for (const { id } of unread) this.verdicts.set(id, faults.get(id) ?? null);
     for (const [id, blobs] of badBlobs) this.badBlobs.set(id, blobs);
   }

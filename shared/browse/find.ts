@@ -17,7 +17,7 @@ export async function* findInSnapshots(
 ): AsyncGenerator<Match> {
   const wanted = new Patterns([pattern], { exact: true, literalToo: true });
   const barren = new Set<string>();
-  for (const snapshot of snapshots) {
+  for (const snapshot of reader.readingAhead(snapshots, ({ tree }) => tree)) {
     const entered: string[] = [];
     const entries = walkTree(reader, snapshot.tree, {
       enter: ({ path, node, depth }) => {

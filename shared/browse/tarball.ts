@@ -6,7 +6,7 @@ import { parseTimestamp } from '../filesystem/timestamp.js';
 import type { BlobReader } from '../repository/blob-reader.js';
 import type { Id } from '../repository/layout.js';
 import { hardLinkKey, type TreeNode } from '../repository/node.js';
-import { contentLength, readContent } from './content.js';
+import { contentLength, readParts, type Part } from './content.js';
 import { walkTree } from './walk.js';
 
 const BLOCK_BYTES = 512;
@@ -23,30 +23,37 @@ const TAR_TYPES: Record<EntryType, HeaderData['type']> = {
 };
 
 /** The directory at `path` as a POSIX tar stream, with paths that lack the leading slash. */
-export async function* tarballOf(
+export function tarballOf(
   reader: BlobReader,
   path: BytePath,
   tree: Id,
   directory?: TreeNode,
 ): AsyncGenerator<Buffer> {
+  return readParts(reader, entriesOf(reader, path, tree, directory));
+}
+
+async function* entriesOf(
+  reader: BlobReader,
+  path: BytePath,
+  tree: Id,
+  directory?: TreeNode,
+): AsyncGenerator<Part[]> {
   const firstLinks = new Map<string, BytePath>();
-  if (directory && path !== ROOT) yield headersFor(path, directory, 0);
-  for await (const entry of walkTree(reader, tree, { from: path })) {
+  if (directory && path !== ROOT) yield [headersFor(path, directory, 0)];
+  for await (const entry of walkTree(reader, tree, { from: path, readAhead: true })) {
     const { node } = entry;
     if (TAR_TYPES[node.type] === undefined) continue;
     const key = hardLinkKey(node);
     const firstLink = key === undefined ? undefined : firstLinks.get(key);
     if (firstLink !== undefined) {
-      yield headersFor(entry.path, node, 0, firstLink);
+      yield [headersFor(entry.path, node, 0, firstLink)];
       continue;
     }
     if (key !== undefined) firstLinks.set(key, entry.path);
     const size = contentLength(reader, node.content);
-    yield headersFor(entry.path, node, size);
-    yield* readContent(reader, node.content);
-    yield padding(size);
+    yield [headersFor(entry.path, node, size), ...node.content, padding(size)];
   }
-  yield Buffer.alloc(2 * BLOCK_BYTES);
+  yield [Buffer.alloc(2 * BLOCK_BYTES)];
 }
 
 /** The library's headers hold text only, so names, exact times and attributes go in a pax record first. */

@@ -1,7 +1,7 @@
 import { errors } from '../errors.js';
 import { childPath, displayPath, namesIn, ROOT, type BytePath } from '../filesystem/byte-path.js';
 import { messageOf } from '../coded-error.js';
-import type { BlobReader } from '../repository/blob-reader.js';
+import { TREES_AHEAD, type BlobReader } from '../repository/blob-reader.js';
 import { confirmDamage } from '../repository/damage.js';
 import { MAX_DEPTH, type Id } from '../repository/layout.js';
 import type { TreeNode } from '../repository/node.js';
@@ -21,9 +21,13 @@ export interface WalkOptions {
   resumeAfter?: BytePath[];
   /** Asked of each directory, after it has been yielded. */
   enter?: (entry: WalkedEntry) => boolean;
+  /** Whether to fetch the next directories before they are reached: for a walk that enters most of them. */
+  readAhead?: boolean;
   /** With this, a directory that cannot be read is reported and passed over instead of thrown. */
   onDamage?: (path: BytePath, error: unknown) => void;
 }
+
+const NODES_AHEAD = 256;
 
 interface Level {
   path: BytePath;
@@ -49,7 +53,10 @@ export async function* walkTree(
     try {
       if (levels.length > MAX_DEPTH + 1)
         throw errors.data_damaged('The snapshot', `it is over ${MAX_DEPTH} folders deep`);
-      level.nodes ??= nodesFrom(await reader.readTree(level.tree), passed);
+      if (!level.nodes) {
+        const nodes = nodesFrom(await reader.readTree(level.tree), passed);
+        level.nodes = options.readAhead ? expectingSubtrees(reader, nodes) : nodes;
+      }
       node = level.nodes.next().value;
     } catch (error) {
       await confirmDamage(reader.repository, error);
@@ -65,6 +72,26 @@ export async function* walkTree(
     if (!resuming) yield entry;
     if (node.subtree !== undefined && (options.enter?.(entry) ?? true))
       levels.push({ path: entry.path, tree: node.subtree, resuming });
+  }
+}
+
+/** The same nodes, taken a little early so that their trees are on their way. Damage still comes in its turn. */
+function* expectingSubtrees(reader: BlobReader, nodes: Iterable<TreeNode>): Generator<TreeNode, undefined> {
+  const ahead: TreeNode[] = [];
+  let trees = 0;
+  try {
+    for (const node of nodes) {
+      ahead.push(node);
+      if (node.subtree !== undefined) trees++;
+      reader.expectTree(node.subtree);
+      while (trees > TREES_AHEAD || ahead.length > NODES_AHEAD) {
+        const next = ahead.shift()!;
+        if (next.subtree !== undefined) trees--;
+        yield next;
+      }
+    }
+  } finally {
+    yield* ahead;
   }
 }
 

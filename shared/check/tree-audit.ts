@@ -52,7 +52,7 @@ export class TreeAudit {
       await confirmDamage(this.reader.repository, error);
       totals.damaged++;
     }
-    for (const subtree of subtrees) {
+    for (const subtree of this.reader.readingAhead(subtrees, (id) => (this.known.has(id) ? undefined : id))) {
       const below = await this.totals(subtree, level + 1);
       totals.entries += below.entries;
       totals.files += below.files;

@@ -1,3 +1,4 @@
+import { withVerifiers } from '../check/verifiers.js';
 import { errors } from '../errors.js';
 import { keyOf, type Id } from '../repository/layout.js';
 import { withReadLock, withWriteLock } from '../repository/lock.js';
@@ -8,7 +9,7 @@ import { planRepack, sum } from './plan.js';
 import { reindex } from './reindex.js';
 import { removeAll, removeIndexesAndPacks } from './remove.js';
 import { repack } from './repack.js';
-import { surveyPacks, type PackUse, type Survey } from './survey.js';
+import { surveyPacks, type PackUse, type Survey, type SurveyOptions } from './survey.js';
 
 export interface PruneOptions {
   dryRun?: boolean;
@@ -40,8 +41,11 @@ export async function prune(repository: Repository, options: PruneOptions = {}):
     const before = sum(found.packs.values(), (pack) => pack.size);
     const moving = planRepack([...found.packs.values()], Infinity);
     if (moving.length > 0) {
-      await repack(found, moving, { signal: options.signal, onCopied: progressOf(moving, options) });
-      found = await survey(repository, roots, options);
+      const { signal } = options;
+      found = await withVerifiers(repository, async (verifiers) => {
+        await repack(found, moving, { signal, onCopied: progressOf(moving, options) });
+        return survey(repository, roots, { signal, verifiers, after: found });
+      });
     }
 
     const { storage } = repository;
@@ -82,8 +86,8 @@ async function neededTrees(repository: Repository, { dryRun, forgotten = [] }: P
   return snapshots.filter(({ id }) => !ignored.has(id)).map(({ tree }) => tree);
 }
 
-async function survey(repository: Repository, roots: Id[], { signal }: PruneOptions): Promise<Survey> {
-  return surveyPacks(repository, roots, { unsound: await listUnsound(repository), signal });
+async function survey(repository: Repository, roots: Id[], options: SurveyOptions): Promise<Survey> {
+  return surveyPacks(repository, roots, { ...options, unsound: await listUnsound(repository) });
 }
 
 function estimate(found: Survey): PruneResult {

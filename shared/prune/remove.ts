@@ -4,7 +4,7 @@ import { keyOf } from '../repository/layout.js';
 import type { Storage } from '../storage/storage.js';
 import { mapInGroup } from '../threads/task-group.js';
 
-const REMOVALS = 16;
+const REMOVALS = 48;
 
 /** Removes what it can, and gives the keys that are still locked: one of those must not stop the rest. */
 export async function removeAll(storage: Storage, keys: string[]): Promise<string[]> {

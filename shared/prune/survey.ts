@@ -1,3 +1,4 @@
+import type { Verifiers } from '../check/verifiers.js';
 import { messageOf } from '../coded-error.js';
 import { errors } from '../errors.js';
 import type { BlobType } from '../repository/blob.js';
@@ -36,10 +37,13 @@ export interface SurveyOptions {
   unsound?: ReadonlySet<string>;
   /** The keys of packs that are on their way out, and so are relied on only where nothing else has the blob. */
   leaving?: ReadonlySet<string>;
+  /** An earlier survey of the same trees, which spares walking them again. */
+  after?: Survey;
   signal?: AbortSignal;
+  verifiers?: Verifiers;
 }
 
-const TREE_READS = 16;
+const TREE_READS = 32;
 
 /**
  * Finds everything that these trees need. It throws `prune_stopped` unless all of it is there.
@@ -68,7 +72,7 @@ export async function surveyPacks(
   };
   const doubtful: BlobLocation[][] = [];
   const doubtfulIds = new Set<string>();
-  await mark(reader, roots, options.signal, (type, id) => {
+  const visit = (type: BlobType, id: Id): boolean => {
     if (keepers.has(type, id) || doubtfulIds.has(type + id)) return false;
     const copies = inventory.index.locate(type, id);
     if (copies.length === 0)
@@ -80,12 +84,13 @@ export async function surveyPacks(
       doubtfulIds.add(type + id);
     }
     return true;
-  });
+  };
+  if (options.after) for (const { type, id } of options.after.keepers) visit(type, id);
+  else await mark(reader, roots, options.signal, visit);
 
   const bestFirst = preference(packs, doubtful, options.leaving);
   for (const copies of doubtful) copies.sort(bestFirst);
-  for await (const batch of soundCopies(reader, doubtful, options.signal))
-    for (const { copy } of batch) keep(copy);
+  for (const copy of await soundCopies(reader, doubtful, options)) keep(copy);
   return { reader, inventory, keepers, packs };
 }
 

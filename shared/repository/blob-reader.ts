@@ -14,9 +14,13 @@ import { sliceTree, type TreeSlice } from './tree.js';
 
 /** Trees that are read together were mostly written together, so their packs are read in windows. */
 const WINDOW_BYTES = 512 * KIB;
-const WINDOWS_KEPT = 32;
+const WINDOW_BYTES_KEPT = 16 * MIB;
+/** How many trees a walk has on their way, beyond the one that it is at. */
+export const TREES_AHEAD = 16;
 /** Reading across a gap this small is cheaper than another request. */
 const MAX_GAP_BYTES = 128 * KIB;
+/** All gaps of one fetch together, since they take memory too. */
+const MAX_GAPS_BYTES = 8 * MIB;
 /** Each holds a file or a socket open, and an old repository scatters a batch over hundreds of packs. */
 const READS = 32;
 
@@ -41,7 +45,7 @@ interface PackRun extends ByteRange {
 
 /** Gets blobs out of storage, in as few requests as it can. */
 export class BlobReader {
-  private readonly windows = new LRUCache<string, Promise<Buffer>>({ max: WINDOWS_KEPT });
+  private readonly windows = new LRUCache<string, Promise<Buffer>>({ maxSize: WINDOW_BYTES_KEPT });
   private readonly inTurn = pLimit(READS);
 
   constructor(
@@ -60,6 +64,21 @@ export class BlobReader {
 
   async readTree(id: Id): Promise<TreeSlice[]> {
     return sliceTree(openBlob(this.repository.cipher, await this.fetchTree(id)));
+  }
+
+  /** Starts to fetch a tree that is about to be read. Whatever goes wrong is left for that read to find. */
+  expectTree(id: Id | undefined): void {
+    const copy = id && this.inventory.index.locate('tree', id)[0];
+    if (copy) void this.windowAround(copy)?.catch(() => undefined);
+  }
+
+  /** The items in order, each with the trees of the next ones already on their way. */
+  *readingAhead<T>(items: readonly T[], treeOf: (item: T) => Id | undefined): Generator<T> {
+    for (let position = 0, expected = 0; position < items.length; position++) {
+      for (; expected < Math.min(position + TREES_AHEAD, items.length); expected++)
+        this.expectTree(treeOf(items[expected]!));
+      yield items[position]!;
+    }
   }
 
   async fetchData(ids: Iterable<Id>): Promise<FetchedBlobs> {
@@ -106,7 +125,8 @@ export class BlobReader {
     }
   }
 
-  private async fetchCopies(
+  /** Each copy, sealed and unverified, or why it could not be fetched. Their memory is added to `buffers`. */
+  async fetchCopies(
     copies: BlobLocation[],
     buffers: Uint8Array[] = [],
   ): Promise<Map<BlobLocation, SealedBlob | string>> {
@@ -142,20 +162,25 @@ export class BlobReader {
 
   private async fetchTreeCopy(copy: BlobLocation): Promise<SealedBlob> {
     const { pack, offset, length } = copy;
-    const start = offset - (offset % WINDOW_BYTES);
-    if (offset + length > start + WINDOW_BYTES) {
-      return sealedAt(copy, await this.readTreeRange(pack, { offset, length }), offset);
-    }
+    const window = this.windowAround(copy);
+    if (!window) return sealedAt(copy, await this.readTreeRange(pack, { offset, length }), offset);
+    const blob = sealedAt(copy, await window, windowStart(offset));
+    // A copy, or sending it to a thread would send the whole window.
+    return { ...blob, bytes: new Uint8Array(blob.bytes) };
+  }
+
+  /** Undefined for a tree that does not lie within one. */
+  private windowAround({ pack, offset, length }: BlobLocation): Promise<Buffer> | undefined {
+    const start = windowStart(offset);
+    if (offset + length > start + WINDOW_BYTES) return undefined;
     const key = `${pack}@${start}`;
     let window = this.windows.get(key);
     if (!window) {
-      const rest = this.inventory.packSizes.get(pack)! - start;
-      window = this.readTreeRange(pack, { offset: start, length: Math.min(rest, WINDOW_BYTES) });
-      this.windows.set(key, window);
+      const size = Math.min(this.inventory.packSizes.get(pack)! - start, WINDOW_BYTES);
+      window = this.readTreeRange(pack, { offset: start, length: size });
+      this.windows.set(key, window, { size: size + KIB });
     }
-    const blob = sealedAt(copy, await window, start);
-    // A copy, or sending it to a thread would send the whole window.
-    return { ...blob, bytes: new Uint8Array(blob.bytes) };
+    return window;
   }
 
   private copiesOf(type: BlobType, id: Id): BlobLocation[] {
@@ -180,6 +205,10 @@ export function fetchedBlob(blobs: FetchedBlobs['blobs'], id: Id): SealedBlob {
   return blob;
 }
 
+function windowStart(offset: number): number {
+  return offset - (offset % WINDOW_BYTES);
+}
+
 function sealedAt(blob: BlobLocation, bytes: Buffer, bytesOffset: number): SealedBlob {
   const start = blob.offset - bytesOffset;
   return {
@@ -195,9 +224,12 @@ export function inStorageOrder(a: BlobLocation, b: BlobLocation): number {
 
 function groupIntoRuns(blobs: BlobLocation[]): PackRun[] {
   const runs: PackRun[] = [];
+  let spare = MAX_GAPS_BYTES;
   for (const blob of blobs.toSorted(inStorageOrder)) {
     const run = runs.at(-1);
-    if (run?.pack === blob.pack && blob.offset - (run.offset + run.length) <= MAX_GAP_BYTES) {
+    const gap = run?.pack === blob.pack ? blob.offset - (run.offset + run.length) : Infinity;
+    if (run && gap <= Math.min(MAX_GAP_BYTES, spare)) {
+      spare -= gap;
       run.length = blob.offset + blob.length - run.offset;
       run.blobs.push(blob);
     } else {

@@ -46,15 +46,23 @@ export class Cipher {
     return sealed;
   }
 
-  /** Undefined if the bytes were altered, or sealed under another key. */
+  /** False if the bytes were altered, or sealed under another key. */
+  isAuthentic(sealed: Uint8Array): boolean {
+    if (sealed.length < CIPHER_OVERHEAD) return false;
+    this.authenticate(sealed.subarray(0, NONCE_BYTES), sealed.subarray(NONCE_BYTES, -MAC_BYTES), expectedMac);
+    return timingSafeEqual(expectedMac, sealed.subarray(-MAC_BYTES));
+  }
+
+  /** Undefined unless the bytes are authentic. */
   decrypt(sealed: Uint8Array, allocate: Allocate = freshBuffer): Buffer | undefined {
-    if (sealed.length < CIPHER_OVERHEAD) return undefined;
-    const nonce = sealed.subarray(0, NONCE_BYTES);
-    const ciphertext = sealed.subarray(NONCE_BYTES, -MAC_BYTES);
-    this.authenticate(nonce, ciphertext, expectedMac);
-    if (!timingSafeEqual(expectedMac, sealed.subarray(-MAC_BYTES))) return undefined;
-    const plain = allocate(ciphertext.length);
-    aes256Ctr(this.key.encrypt, nonce, ciphertext, plain);
+    if (!this.isAuthentic(sealed)) return undefined;
+    const plain = allocate(sealed.length - CIPHER_OVERHEAD);
+    aes256Ctr(
+      this.key.encrypt,
+      sealed.subarray(0, NONCE_BYTES),
+      sealed.subarray(NONCE_BYTES, -MAC_BYTES),
+      plain,
+    );
     return plain;
   }
 

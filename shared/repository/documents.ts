@@ -19,8 +19,8 @@ export interface SealedDocument {
 const COMPRESSED_MARK = 2;
 const NAMES: Record<DocumentKind, string> = { index: 'Index', snapshots: 'Snapshot', locks: 'Lock' };
 
-/** How many documents are read from storage at once. */
-export const DOCUMENT_READS = 16;
+/** How many documents are read from storage at once. The AWS SDK keeps 50 connections. */
+export const DOCUMENT_READS = 48;
 
 export function sealDocument(repository: Repository, document: unknown): SealedDocument {
   const json = Buffer.from(JSON.stringify(document));

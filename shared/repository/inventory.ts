@@ -1,6 +1,8 @@
 import pLimit from 'p-limit';
 import { messageOf } from '../coded-error.js';
 import { errors } from '../errors.js';
+import { MIB } from '../sizes.js';
+import { mapInGroup } from '../threads/task-group.js';
 import type { PackedBlob } from './blob.js';
 import { BlobIndex } from './blob-index.js';
 import { confirmDamage } from './damage.js';
@@ -37,7 +39,8 @@ export interface InventoryOptions {
 }
 
 /** Large index files are parsed one at a time anyway; more reads in flight would only hold memory. */
-const INDEX_READS = 8;
+const INDEX_BYTES_AT_ONCE = 8 * MIB;
+const LEAST_INDEX_WEIGHT = Math.ceil(INDEX_BYTES_AT_ONCE / DOCUMENT_READS);
 
 /** Read the snapshots first: a snapshot that is written afterwards may need packs that this misses. */
 export async function takeInventory(
@@ -59,7 +62,7 @@ export async function takeInventory(
   };
 
   const indexed = new Set<Id>();
-  await pLimit(INDEX_READS).map(indexFiles, async ([id, size]) => {
+  async function addIndexFile([id, size]: [Id, number]): Promise<void> {
     try {
       const packs = await readIndexedPacks(repository, id, size, packSizes);
       inventory.indexFiles.set(
@@ -74,7 +77,10 @@ export async function takeInventory(
       await confirmDamage(repository, error);
       inventory.indexFiles.set(id, messageOf(error));
     }
-  });
+  }
+  await mapInGroup([...indexFiles], INDEX_BYTES_AT_ONCE, addIndexFile, ([, size]) =>
+    Math.max(size, LEAST_INDEX_WEIGHT),
+  );
   for (const id of indexed) inventory.lostPacks.delete(id);
 
   if (!options.indexedOnly) {

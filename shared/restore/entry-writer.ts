@@ -7,6 +7,7 @@ import { hardLinkKey, type TreeNode } from '../repository/node.js';
 import { TaskGroup } from '../threads/task-group.js';
 import { lengthOf, type Extent } from './file-content.js';
 import { restoreLargeFile, TASK_BYTES } from './large-file.js';
+import { restoredPart } from './metadata.js';
 import { place } from './placement.js';
 import type { RestoreRun } from './run.js';
 import type { TargetDirectory } from './target-directory.js';
@@ -60,11 +61,15 @@ export class EntryWriter {
     } catch (error) {
       return void this.run.record(path, failure(error));
     }
-    const pending: Pending = { path, target, plan: { directory: target.fd, node, extents, replace: false } };
+    const pending: Pending = {
+      path,
+      target,
+      plan: { directory: target.fd, node: restoredPart(node), extents, replace: false },
+    };
     target.hold();
     this.unfinished.add(pending);
 
-    const earlier = this.enlistName(pending);
+    const earlier = this.enlistName(pending, hardLinkKey(node));
     if (earlier) {
       // The first name may still be in the open batch, which must not wait behind this link.
       if (this.batch.some((each) => each.path === earlier.path)) await this.flush();
@@ -95,8 +100,7 @@ export class EntryWriter {
   }
 
   /** Returns the name that came before this one, if the entry has several. */
-  private enlistName(pending: Pending): Name | undefined {
-    const key = hardLinkKey(pending.plan.node);
+  private enlistName(pending: Pending, key: string | undefined): Name | undefined {
     if (key === undefined) return undefined;
     const earlier = this.latestNames.get(key);
     const original: Name['original'] = new Promise((resolve) => (pending.announce = resolve));
@@ -131,7 +135,8 @@ export class EntryWriter {
     const [first] = entries;
     if (!first) return [];
     if (lengthOf(first.extents) > TASK_BYTES) return [await restoreLargeFile(this.run, first)];
-    const { blobs, buffers } = await this.run.reader.fetchData(entries.flatMap(({ node }) => node.content));
+    const ids = entries.flatMap(({ extents }) => extents.map(({ id }) => id));
+    const { blobs, buffers } = await this.run.reader.fetchData(ids);
     return this.run.pool.run('writeEntries', { entries, blobs }, buffers);
   }
 

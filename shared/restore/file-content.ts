@@ -1,4 +1,5 @@
-import { readSync, writeSync } from 'node:fs';
+import { readSync } from 'node:fs';
+import { writeUncached } from '../filesystem/system.js';
 import { isZeroChunk, zeroChunkId } from '../repository/chunker.js';
 import type { Allocate } from '../repository/cipher.js';
 import { idOf, type Id } from '../repository/layout.js';
@@ -27,7 +28,7 @@ export function holdsExtent(fd: number, { id, offset, length }: Extent, space: A
 
 export function writeAll(fd: number, bytes: Buffer, offset: number): void {
   for (let written = 0; written < bytes.length;) {
-    written += writeSync(fd, bytes, written, bytes.length - written, offset + written);
+    written += writeUncached(fd, bytes.subarray(written), offset + written);
   }
 }
 

@@ -10,8 +10,19 @@ export const IS_ROOT: boolean = process.geteuid?.() === 0;
 /** A new entry inherits these from its directory, and they grant access that the original did not. */
 const INHERITED_ACLS = ['system.posix_acl_access', 'system.posix_acl_default'] as BytePath[];
 
+/** As much of a node as is written. Sending threads the rest took a twentieth of a restore of small files. */
+export type RestoredNode = Pick<
+  TreeNode,
+  'name' | 'type' | 'mode' | 'uid' | 'gid' | 'mtime' | 'atime' | 'attributes' | 'linkTarget' | 'device'
+>;
+
+export function restoredPart(node: TreeNode): RestoredNode {
+  const { name, type, mode, uid, gid, mtime, atime, attributes, linkTarget, device } = node;
+  return { name, type, mode, uid, gid, mtime, atime, attributes, linkTarget, device };
+}
+
 /** Gives an open entry its node's metadata, and returns a warning for each part that it could not set. */
-export function applyMetadata(fd: number, node: TreeNode): string[] {
+export function applyMetadata(fd: number, node: RestoredNode): string[] {
   const warnings: string[] = [];
   const attempt = (what: string, set: () => void): void => {
     try {

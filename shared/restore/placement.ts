@@ -3,12 +3,12 @@ import { errors } from '../errors.js';
 import type { BytePath } from '../filesystem/byte-path.js';
 import * as system from '../filesystem/system.js';
 import { idOf, type Id } from '../repository/layout.js';
-import type { TreeNode } from '../repository/node.js';
+import type { RestoredNode } from './metadata.js';
 
 /** Where an entry goes. It is made under a partial name, and gets its own only once it is whole. */
 export interface Placement {
   directory: number;
-  node: TreeNode;
+  node: RestoredNode;
   /** Whether something that already has the name may be replaced. */
   replace: boolean;
 }
@@ -23,6 +23,7 @@ export function partialName(rootTree: Id, name: BytePath): BytePath {
 
 /** Gives a finished entry its name. Nothing that exists is ever written to, so links to it are safe. */
 export function publish({ directory, node, replace }: Placement, partial: BytePath): void {
+  if (system.renameToFreeName(directory, partial, node.name)) return;
   const existing = system.statEntry(directory, node.name);
   if (existing && !replace) throw errors.target_differs();
   // Fails for a directory that still holds something, which no restore should delete.

@@ -29,34 +29,49 @@ interface Level {
   target?: TargetDirectory | 'failed';
 }
 
+/** Threads take a moment to start, so a caller may start them while it opens the repository. It closes them. */
+export function startRestoreThreads(): WorkerPool<typeof createTasks> {
+  return new WorkerPool('restore');
+}
+
 /** Restores a snapshot under `target`, where `/a/b` lands at `target/a/b`. One bad entry does not stop the rest. */
 export async function restore(
   repository: Repository,
   snapshot: Snapshot,
   options: RestoreOptions,
+  started?: WorkerPool<typeof createTasks>,
 ): Promise<RestoreResult> {
   const { include = [] } = options;
   if (include.length > 0 && include.every(isNegated))
     throw errors.pattern_invalid(include[0]!, '"!" only takes back what an earlier one matched, such as "/"');
-  const pool = new WorkerPool<typeof createTasks>('restore');
+  const pool = started ?? startRestoreThreads();
   pool.setUp({ key: repository.key, rootTree: snapshot.tree });
   try {
     const run = new RestoreRun(pool, await BlobReader.open(repository), snapshot.tree, options);
-    const root = new TargetDirectory(run, openTarget(options.target), ROOT, false);
-    const writer = new EntryWriter(run, root);
     try {
-      await restoreTree(run, root, writer, options);
-      await writer.finish();
+      await fillTarget(run, options);
+      for (const { path, fd } of run.fileSystems) run.record(path, await pool.run('flush', fd));
     } finally {
-      await writer.abandon();
-      root.release();
+      run.fileSystems.close();
     }
     const warnings = run.warnings.lines();
     if (!snapshot.complete)
       warnings.unshift('This snapshot is incomplete: some files could not be read when it was made.');
     return { ...run.progress, complete: run.failures.count === 0, errors: run.failures.lines(), warnings };
   } finally {
-    await pool.close();
+    if (!started) await pool.close();
+  }
+}
+
+async function fillTarget(run: RestoreRun, options: RestoreOptions): Promise<void> {
+  const root = new TargetDirectory(run, openTarget(options.target), ROOT, false);
+  const writer = new EntryWriter(run, root);
+  try {
+    await restoreTree(run, root, writer, options);
+    await writer.finish();
+  } finally {
+    await writer.abandon();
+    root.release();
   }
 }
 
@@ -117,6 +132,7 @@ async function restoreTree(
   const entries = entriesOf(run, only, {
     enter: ({ path }) => levels.at(-1)?.target !== 'failed' && (wanted?.mayMatchBelow(path) ?? true),
     onDamage: (path, error) => run.record(path, failure(error)),
+    readAhead: !wanted,
   });
   try {
     for await (const entry of entries) {

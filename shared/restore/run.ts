@@ -4,6 +4,7 @@ import { Problems } from '../problems.js';
 import type { BlobReader } from '../repository/blob-reader.js';
 import type { Id } from '../repository/layout.js';
 import type { WorkerPool } from '../threads/pool.js';
+import { FileSystems } from './file-systems.js';
 import type { createTasks, Outcome } from './tasks.js';
 
 export interface RestoreOptions {
@@ -28,6 +29,7 @@ export class RestoreRun {
   readonly failures = new Problems();
   readonly warnings = new Problems();
   readonly progress: RestoreProgress = { files: 0, bytes: 0 };
+  readonly fileSystems = new FileSystems();
   readonly overwrite: boolean;
 
   constructor(
@@ -58,6 +60,7 @@ export class RestoreRun {
   advance(files: number, bytes: number): void {
     this.progress.files += files;
     this.progress.bytes += bytes;
+    this.fileSystems.keepUp(this.progress.bytes);
     this.options.onProgress?.({ ...this.progress });
   }
 }

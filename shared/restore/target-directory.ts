@@ -21,7 +21,9 @@ export class TargetDirectory {
     /** Made by this restore, so there is nothing in it to compare with. */
     readonly isNew: boolean,
     private readonly node?: TreeNode,
-  ) {}
+  ) {
+    run.fileSystems.note(fd, path);
+  }
 
   enter(node: TreeNode, path: BytePath): TargetDirectory {
     const existing = system.statEntry(this.fd, node.name);

@@ -33,6 +33,8 @@ export type RestoreTasks = {
   /** The extents that a file left by an interrupted restore still lacks. */
   findGaps(input: { fd: number; extents: Extent[] }): Extent[];
   writeExtents(input: { fd: number; extents: Extent[]; blobs: Blobs; intoHole: boolean }): Outcome;
+  /** Makes all that was written to a file system durable. */
+  flush(fd: number): Outcome;
 };
 
 export function failure(error: unknown): Outcome {
@@ -117,5 +119,16 @@ export function createTasks({ key, rootTree }: { key: Uint8Array; rootTree: Id }
         write(fd, extents, blobs, intoHole);
         return [];
       }),
+    flush(fd) {
+      try {
+        system.syncFileSystem(fd);
+        return {};
+      } catch (error) {
+        return {
+          ...failure(error),
+          error: `Its disk did not take all that was written: ${messageOf(error)}.`,
+        };
+      }
+    },
   };
 }

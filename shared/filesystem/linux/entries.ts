@@ -11,6 +11,7 @@ const symlinkat = declare('int symlinkat(const char *, int, const char *)');
 const readlinkat = declare('intptr_t readlinkat(int, const char *, void *, size_t)');
 const linkat = declare('int linkat(int, const char *, int, const char *, int)');
 const renameat = declare('int renameat(int, const char *, int, const char *)');
+const renameat2 = declare('int renameat2(int, const char *, int, const char *, uint32_t)');
 const unlinkat = declare('int unlinkat(int, const char *, int)');
 
 const { O_RDONLY, O_RDWR, O_CREAT, O_EXCL, O_DIRECTORY, O_NOFOLLOW, O_NONBLOCK, O_NOCTTY, O_NOATIME } =
@@ -19,6 +20,7 @@ const O_CLOEXEC = 0o2000000;
 const O_PATH = 0o10000000;
 const AT_FDCWD = -100;
 const AT_REMOVEDIR = 0x200;
+const RENAME_NOREPLACE = 1;
 const PATH_MAX = 4096;
 
 /** Should a pipe or terminal take a file's place just before we open it, we neither hang nor adopt it. */
@@ -101,6 +103,11 @@ export function makeHardLink(from: number, fromName: BytePath, to: number, toNam
 
 export function renameEntry(directory: number, from: BytePath, to: BytePath): void {
   checked(renameat(directory, cString(from), directory, cString(to)));
+}
+
+/** False, with nothing done, if the name is taken, or if the file system cannot rename on that condition. */
+export function renameToFreeName(directory: number, from: BytePath, to: BytePath): boolean {
+  return renameat2(directory, cString(from), directory, cString(to), RENAME_NOREPLACE) === 0;
 }
 
 /** Removes an entry if there is one. A directory must be empty. */
