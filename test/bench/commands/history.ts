@@ -56,8 +56,9 @@ export async function benchHistory(scratch: string) {
 
 async function writeHistory(folder: string, password: string, snapshots: number) {
   const repository = await initRepository(new FolderStorage(folder), password);
-  await mapInGroup([...Array(snapshots).keys()], AT_ONCE, (day) => {
+  await mapInGroup([...Array(AT_ONCE).keys()], AT_ONCE, async (first) => {
     const forge = new Forge(repository);
-    return forge.storeSnapshot(forge.treeOf(new Map([['home/diary', Buffer.from(`Day ${day}`)]])));
+    for (let day = first; day < snapshots; day += AT_ONCE)
+      await forge.storeSnapshot(forge.treeOf(new Map([['home/diary', Buffer.from(`Day ${day}`)]])));
   });
 }
