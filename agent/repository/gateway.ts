@@ -1,3 +1,5 @@
+import { hash } from 'node:crypto';
+import { posix } from 'node:path';
 import type { ServiceError } from '@grpc/grpc-js';
 import { HOUR, MINUTE } from '../../shared/clock.js';
 import type { Lease } from '../../shared/generated/bkp/v1/job.js';
@@ -9,7 +11,6 @@ import {
   type ReadAccess,
   type SignedUrl,
 } from '../../shared/generated/bkp/v1/repository.js';
-import type { Checksums } from '../../shared/storage/checksums.js';
 import type { StoredObject } from '../../shared/storage/storage.js';
 import { call, explainStatus, present, type CallSettings } from '../link/calls.js';
 import { dial } from '../link/channel.js';
@@ -22,6 +23,7 @@ const COMMIT_TIME = 12 * HOUR;
 export class RepositoryGateway {
   private readonly client: RepositoryServiceClient;
   private readonly settings: CallSettings;
+  private ignoresMd5 = false;
 
   constructor(
     identity: Identity,
@@ -38,7 +40,9 @@ export class RepositoryGateway {
 
   async password(): Promise<string> {
     const { client, access } = this;
-    return (await call(client.open.bind(client), { access }, this.settings)).password;
+    const opened = await call(client.open.bind(client), { access }, this.settings);
+    this.ignoresMd5 = opened.ignoresMd5;
+    return opened.password;
   }
 
   async *list(folder: string): AsyncGenerator<StoredObject> {
@@ -63,8 +67,14 @@ export class RepositoryGateway {
     return present(urls[0], 'URL');
   }
 
-  async signPack(key: string, content: Checksums): Promise<SignedUrl> {
+  async signPack(key: string, pack: Uint8Array): Promise<SignedUrl> {
     const { client, lease } = this;
+    const content = {
+      size: pack.length,
+      // A pack's name is its hash, and storage refuses bytes that do not match it.
+      sha256: Buffer.from(posix.basename(key), 'hex'),
+      md5: this.ignoresMd5 ? Buffer.alloc(0) : hash('md5', pack, 'buffer'),
+    };
     const { url } = await call(client.signPack.bind(client), { lease, key, ...content }, this.settings);
     return present(url, 'URL');
   }

@@ -53,6 +53,8 @@ const commitOrder = z
 
 export function repositoryService(services: Services): wire.RepositoryServiceServer {
   const { clock, commits, log, repositories } = services;
+  const { ignoresMd5 } = services.fleetStorage;
+  const packOrder = ignoresMd5 ? packContent.extend({ md5: z.instanceof(Buffer) }) : packContent;
   const onTheWire = ({ url, headers, expiresAt }: SignedRequest): wire.SignedUrl => ({
     url,
     headers,
@@ -63,7 +65,7 @@ export function repositoryService(services: Services): wire.RepositoryServiceSer
     open: unary(log, async ({ access }, call) => {
       const owner = await readable(services, (await identify(services, call)).agent, access);
       await repositories.ensure(owner);
-      return { password: repositories.credentials(owner).password, deviceId: owner.device_id };
+      return { password: repositories.credentials(owner).password, deviceId: owner.device_id, ignoresMd5 };
     }),
 
     list(call) {
@@ -82,7 +84,7 @@ export function repositoryService(services: Services): wire.RepositoryServiceSer
 
     signPack: unary(log, async (request, call) => {
       const { agent } = await identify(services, call);
-      const content = checked(packContent, request);
+      const content = checked(packOrder, request);
       if (request.key !== keyOf('data', content.sha256.toString('hex'))) throw errors.packs_only();
       await renewBackupLease(services, leaseFrom(agent, request.lease));
       const signed = await repositories.signPut(agent, request.key, content);

@@ -48,6 +48,7 @@ export async function openFleetBucket({ url, clock }: FleetStorageOptions): Prom
   const fleet: FleetStorage = {
     storage: withRetries(s3),
     protection: isLocking ? 'object_lock' : 'none',
+    ignoresMd5: false,
     history: versions
       ? {
           findTampering: (folder, signal) => findTampering(bucket, folder, signal),

@@ -46,6 +46,8 @@ export interface VersionHistory {
 export interface FleetStorage {
   storage: Storage;
   protection: Protection;
+  /** Whether it enforces an upload's SHA-256 for certain, and so spares devices the slower MD5. */
+  ignoresMd5: boolean;
   /** Only a bucket that keeps versions has one. */
   history?: VersionHistory;
   /** Fails with `clocks_differ` while our clock is far from the storage's. Cheap, and needed before deleting. */

@@ -45,6 +45,7 @@ export async function openFleetFolder(options: FleetStorageOptions): Promise<Fle
   return {
     storage,
     protection: 'coordinator',
+    ignoresMd5: true,
     // A folder has no clock of its own.
     confirmClock: () => Promise.resolve(),
     signGet: async (key) => sign({ method: 'GET', key: checkedKey(key), expires: expiry() }),

@@ -17,6 +17,8 @@ export interface SealedDocument {
 }
 
 const COMPRESSED_MARK = 2;
+/** An index is mostly hashes, in which a harder search finds only matches that cost more than they save. */
+const COMPRESSION = { compressionLevel: 1 };
 const NAMES: Record<DocumentKind, string> = { index: 'Index', snapshots: 'Snapshot', locks: 'Lock' };
 
 /** How many documents are read from storage at once. The AWS SDK keeps 50 connections. */
@@ -25,7 +27,9 @@ export const DOCUMENT_READS = 48;
 export function sealDocument(repository: Repository, document: unknown): SealedDocument {
   const json = Buffer.from(JSON.stringify(document));
   const plain =
-    repository.version === 1 ? json : Buffer.concat([Buffer.of(COMPRESSED_MARK), zstd.compress(json)]);
+    repository.version === 1
+      ? json
+      : Buffer.concat([Buffer.of(COMPRESSED_MARK), zstd.compress(json, COMPRESSION)]);
   const sealed = repository.cipher.encrypt(plain);
   if (!unseal(repository, sealed).equals(json)) throw errors.memory_fault();
   return { id: idOf(sealed), sealed };

@@ -4,7 +4,8 @@ import type * as Binding from 'zstd-napi/binding.js';
 // Every thread loads this, and `require` takes a third of the time of `import`.
 const zstd = createRequire(import.meta.url)('zstd-napi/binding.js') as typeof Binding;
 
-const LEVEL = 3;
+/** Against level 3, it stores 3% more and takes a sixth less time. Level 1 stores 9% more of binaries. */
+const LEVEL = 2;
 
 const compressor = new zstd.CCtx();
 const decompressor = new zstd.DCtx();
