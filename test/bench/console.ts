@@ -126,7 +126,6 @@ async function startCpuClock(browser: Browser, { pids }: Fleet) {
 }
 
 async function visit(page: Page, fleet: Fleet, path: string) {
-  await page.goto('about:blank');
   const readCpu = await startCpuClock(page.context().browser()!, fleet);
   await page.goto(path, { waitUntil: 'commit' });
   const usable = await page.evaluate<number>('usable');
