@@ -1,12 +1,15 @@
 import type { Filter } from 'mongodb';
 import type { Scope } from '../access/principal.js';
 import { fromNow, type Context } from '../context.js';
+import { containing } from '../database/containing.js';
 import { ID_PATTERN } from '../database/ids.js';
 import { findPage, type Page, type PageRequest } from '../database/paging.js';
 import { errors } from '../errors.js';
 import { SILENCE_LIMIT } from '../margins.js';
-import { agentsOf, isOnline, type Agent } from './agents.js';
-import { listDevices } from './device-lists.js';
+import type { Agent } from './agents.js';
+import { rosterOf } from './roster.js';
+
+export const FEW_DEVICES = 2000;
 
 export interface AgentQuery extends PageRequest {
   online?: boolean | undefined;
@@ -15,8 +18,7 @@ export interface AgentQuery extends PageRequest {
 }
 
 /** Those that are not revoked. */
-export function listAgents(context: Context, scope: Scope, query: AgentQuery): Promise<Page<Agent>> {
-  if (query.search !== undefined) return searchAgents(context, scope, query);
+export async function listAgents(context: Context, scope: Scope, query: AgentQuery): Promise<Page<Agent>> {
   if (query.cursor !== undefined && !ID_PATTERN.test(query.cursor))
     throw errors.invalid_request('cursor: must be the "next" of an earlier page');
   const connected: Filter<Agent> = {
@@ -24,19 +26,29 @@ export function listAgents(context: Context, scope: Scope, query: AgentQuery): P
     last_heartbeat_at: { $gt: fromNow(context.clock, -SILENCE_LIMIT) },
   };
   const presence = query.online === undefined ? {} : query.online ? connected : { $nor: [connected] };
-  return findPage(context.db.agents, { ...scope, revoked: false, ...presence }, query);
+  const filter = { ...scope, revoked: false, ...presence };
+  const { search } = query;
+  const wanted = search === undefined ? filter : await narrowedByName(context, scope, filter, search, query);
+  return findPage(context.db.agents, wanted, query);
 }
 
-/** A page covers `limit` devices, so it can hold fewer agents. */
-async function searchAgents(
+/** Narrows `filter` to agents whose device's name has `part`, of which a page needs only the first. */
+async function narrowedByName(
   context: Context,
   scope: Scope,
-  { online, ...page }: AgentQuery,
-): Promise<Page<Agent>> {
-  const { items: devices, next } = await listDevices(context, scope, page);
-  const agents = await agentsOf(context, devices);
-  const items = devices
-    .flatMap(({ _id }) => agents.get(_id) ?? [])
-    .filter((agent) => online === undefined || online === isOnline(agent, context.clock.now()));
-  return { items, next };
+  filter: Filter<Agent>,
+  part: string,
+  { cursor = '', limit }: PageRequest,
+): Promise<Filter<Agent>> {
+  const pattern = new RegExp(containing(part).$regex, 'iu');
+  const devices = new Set((await rosterOf(context)).named(scope, pattern, Infinity));
+  if (devices.size <= FEW_DEVICES) return { ...filter, device_id: { $in: [...devices] } };
+
+  // Too many to look up one by one, and so common that reading agents in order soon fills a page.
+  const ids: string[] = [];
+  const options = { sort: { _id: 1 }, projection: { device_id: 1 }, batchSize: FEW_DEVICES } as const;
+  for await (const agent of context.db.agents.find({ ...filter, _id: { $gt: cursor } }, options)) {
+    if (devices.has(agent.device_id) && ids.push(agent._id) > limit) break;
+  }
+  return { $and: [{ _id: { $in: ids } }] };
 }

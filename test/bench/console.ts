@@ -18,6 +18,7 @@ const DEEPER = [
   '/devices?search=0042',
   '/devices/:device',
   '/schedules?customer=:tenant',
+  '/agents?online=true&search=e',
   '/agents/:agents',
   '/restore/:device',
   '/profiles/:profile',

@@ -1,7 +1,10 @@
 import { expect, test } from 'vitest';
+import { FEW_DEVICES } from '../../coordinator/fleet/agent-lists.js';
+import { blankDevice } from '../../coordinator/fleet/device-editor.js';
 import { newJob, type Job } from '../../coordinator/jobs/job.js';
 import { AttemptLog, type Lease } from '../../shared/generated/bkp/v1/job.js';
 import { CoordinatorApi, type ApiPage } from '../harness/coordinator-api.js';
+import { ScriptedAgent } from '../harness/coordinator-client.js';
 import { useRig } from '../harness/coordinator-rig.js';
 
 const rig = useRig();
@@ -120,4 +123,20 @@ test("the calendar counts backups by the day in the customer's zone, across a ch
     { state: 'succeeded' },
     { state: 'failed' },
   ]);
+});
+
+test('a search for agents fills its pages, however many of the matching devices have none', async () => {
+  const tenant = await rig.addTenant();
+  const names = Array.from({ length: FEW_DEVICES + 1 }, (_, number) => `till-${number}`);
+  const devices = [...names, 'office'].map((name) => blankDevice(tenant, name, rig.clock.now()));
+  await rig.context.db.devices.insertMany(devices);
+  const agents: string[] = [];
+  for (const { _id } of devices.slice(-3).reverse()) {
+    agents.push((await ScriptedAgent.enroll(await rig.tokenFor(_id))).agentId);
+  }
+  const tills = agents.slice(1).sort();
+  const search = (query: string) => rig.api.get(`/api/agents?tenant=${tenant}&search=TILL&limit=1&${query}`);
+  expect(await search('')).toMatchObject({ items: [{ id: tills[0] }], next: tills[0] });
+  expect(await search(`cursor=${tills[0]}`)).toMatchObject({ items: [{ id: tills[1] }], next: null });
+  expect(await search('online=true')).toEqual({ items: [], next: null });
 });

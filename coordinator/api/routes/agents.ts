@@ -64,9 +64,7 @@ export const agentRoutes = [
     query: pageQuery.extend({
       cursor: z.string().max(2000).optional().describe('The `next` of the page before'),
       online: flagField.optional(),
-      search: searchField
-        .optional()
-        .describe("Part of the device's name. A page then covers `limit` devices"),
+      search: searchField.optional().describe("Part of the device's name"),
     }),
     result: pageOf(agentView),
     async handle(services, { scope, query }) {

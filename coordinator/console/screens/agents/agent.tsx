@@ -55,7 +55,7 @@ function Details({ agent }: { agent: Agent }): ReactNode {
             of={{
               Device: device,
               Customer: <Link to={`/customers/${agent.tenant}`}>{agent.tenant_name}</Link>,
-              Host: agent.hostname,
+              Host: agent.hostname || NONE,
               Platform: agent.platform || NONE,
               Version: agent.version ?? NONE,
               'Last heartbeat': <Age of={agent.last_heartbeat_at} absent="Never" />,

@@ -1,8 +1,7 @@
-import { keepPreviousData, useQuery } from '@tanstack/react-query';
+import { keepPreviousData } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
-import { client } from '../../api/client.js';
+import { api } from '../../api/client.js';
 import { useMay } from '../../api/me.js';
-import { nextFilledPage } from '../../api/pages.js';
 import { useSearchParam, useTenant } from '../../layout/address.js';
 import { DialogButton } from '../../ui/dialog.js';
 import { SearchField, Select, useSettled } from '../../ui/fields.js';
@@ -23,14 +22,12 @@ export default function Agents(): ReactNode {
   const [presence, setPresence] = useSearchParam('online');
   const online = presence === 'true' || presence === 'false' ? presence : undefined;
   const paging = usePaging({ tenant, online, search: useSettled(search?.trim() || undefined) });
-  const agents = useQuery({
-    queryKey: ['agents', paging.query],
-    queryFn: ({ signal }) =>
-      nextFilledPage(paging.query.cursor, (cursor) =>
-        client.GET('/api/agents', { params: { query: { ...paging.query, cursor } }, signal }),
-      ),
-    placeholderData: keepPreviousData,
-  });
+  const agents = api.useQuery(
+    'get',
+    '/api/agents',
+    { params: { query: paging.query } },
+    { placeholderData: keepPreviousData },
+  );
   const enrol = useMay('device:manage') && (
     <DialogButton label="Enrol an agent" variant="primary" title="Enrol an agent" wide>
       {(close) => <EnrolForm tenant={tenant} close={close} />}
@@ -70,6 +67,7 @@ export default function Agents(): ReactNode {
             { header: 'Version', minor: true, cell: ({ version }) => version ?? NONE },
             {
               header: 'Last heartbeat',
+              minor: true,
               cell: (agent) => <Age of={agent.last_heartbeat_at} absent="Never" />,
             },
             {

@@ -3,7 +3,7 @@ import { TextField, type FieldProps } from '../../ui/fields.js';
 
 /** A date and time in the viewer's zone, or empty. */
 export function BeforeField(props: FieldProps<string>): ReactNode {
-  return <TextField type="datetime-local" max="9999-01-01T00:00" {...props} />;
+  return <TextField type="datetime-local" className="moment" max="9999-01-01T00:00" {...props} />;
 }
 
 /** The field's value as the API takes it. A year that is still being typed counts as none. */

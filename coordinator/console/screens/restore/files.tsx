@@ -43,7 +43,7 @@ export function Files({ device, snapshot, place }: FilesProps): ReactNode {
             </Button>
           )}
           <a className="button" download href={downloadLink(device.id, snapshot.id, place)}>
-            <Download /> Download all here
+            <Download /> Download all
           </a>
           <DialogButton
             label={selected.length > 0 ? `Restore ${selected.length} selected` : 'Restore to a device'}
