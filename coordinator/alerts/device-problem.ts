@@ -1,14 +1,20 @@
-import { HOUR } from '../../shared/clock.js';
 import type { Device } from '../fleet/devices.js';
 import { spanInWords } from '../fleet/explanation.js';
 import type { PlatformSettings } from '../fleet/platform-settings.js';
 import { stalenessOf } from '../fleet/staleness.js';
-import { SEVERITY } from '../fleet/state.js';
+import { SEVERITY, staleAtIn } from '../fleet/state.js';
 import type { Problem } from './alert.js';
 
 export type WatchedDevice = Pick<
   Device,
-  '_id' | 'tenant_id' | 'schedule' | 'staleness_hours' | 'last_run' | 'last_success_at' | 'created_at'
+  | '_id'
+  | 'tenant_id'
+  | 'schedule'
+  | 'staleness_hours'
+  | 'last_run'
+  | 'last_success_at'
+  | 'created_at'
+  | 'state_key'
 >;
 
 export interface Verdict {
@@ -43,10 +49,12 @@ export function verdictOn(
     return problem('failing', last_run.finished_at, `The last backup failed: ${last_run.failure.message}`);
 
   const from = last_success_at ?? created_at;
-  const { stale_at, tolerance_hours } = stalenessOf({ ...device, last_success_at: from }, defaults);
-  const limit = stale_at ?? from;
+  const limit =
+    staleAtIn(device.state_key) ??
+    stalenessOf({ ...device, last_success_at: from }, defaults).stale_at ??
+    from;
   if (now <= limit) return { dueAt: new Date(limit.getTime() + 1) };
-  const tolerance = `Its tolerance is ${spanInWords(tolerance_hours * HOUR)}.`;
+  const tolerance = `It was allowed ${spanInWords(limit.getTime() - from.getTime())}.`;
   const time = `${from.toISOString().slice(0, 16).replace('T', ' ')} UTC`;
   return last_success_at
     ? problem('stale', limit, `No backup has succeeded since ${time}. ${tolerance}`)

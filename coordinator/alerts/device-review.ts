@@ -1,4 +1,5 @@
-import type { AnyBulkWriteOperation } from 'mongodb';
+import type { Filter } from 'mongodb';
+import { HOUR } from '../../shared/clock.js';
 import type { Context } from '../context.js';
 import { REVIEW_AT_ONCE, type Device } from '../fleet/devices.js';
 import { recordEndedRuns } from '../fleet/last-run.js';
@@ -8,6 +9,10 @@ import { keyOfDevice, verdictOn, type Verdict } from './device-problem.js';
 
 const DEVICES_AT_ONCE = 1000;
 const NEVER = new Date('9999-01-01');
+const REVIEWED = {
+  ...{ tenant_id: 1, schedule: 1, staleness_hours: 1, last_run: 1, last_success_at: 1, created_at: 1 },
+  ...{ state_key: 1, acknowledgement: 1, deleted: 1, stamp: 1 },
+};
 
 /** Opens and resolves the alerts of the devices that have changed, or whose time has come. No other is read. */
 export async function reviewDevices(context: Context): Promise<void> {
@@ -16,9 +21,7 @@ export async function reviewDevices(context: Context): Promise<void> {
   const now = clock.now();
   const due = { review_at: { $not: { $gt: now } } };
   for (;;) {
-    const devices = await db.devices
-      .find(due, { projection: { sources: 0, own: 0 }, limit: DEVICES_AT_ONCE })
-      .toArray();
+    const devices = await db.devices.find(due, { projection: REVIEWED, limit: DEVICES_AT_ONCE }).toArray();
     if (devices.length > 0) await review(context, devices, now);
     if (devices.length < DEVICES_AT_ONCE) return;
   }
@@ -32,15 +35,20 @@ async function review(context: Context, devices: Device[], now: Date): Promise<v
   ]);
   const alerts = new Map(open.map((alert) => [alert.device_id, alert]));
   const changes = new AlertChanges();
-  const reviewed = devices.map((device) => {
+  const byTime = new Map<number, Device[]>();
+  for (const device of devices) {
     const alert = alerts.get(device._id);
-    if (!device.deleted)
-      return reviewAgain(device, decide(changes, device, alert, verdictOn(device, settings, now), now));
-    if (alert) changes.resolve(alert, 'retired');
-    return reviewAgain(device, NEVER);
-  });
+    if (device.deleted && alert) changes.resolve(alert, 'retired');
+    const next = device.deleted
+      ? NEVER
+      : decide(changes, device, alert, verdictOn(device, settings, now), now);
+    // An early review does no harm, and devices that share an hour share a write.
+    const hour = Math.floor(next.getTime() / HOUR) * HOUR;
+    const time = hour > now.getTime() ? hour : next.getTime();
+    if (!byTime.get(time)?.push(device)) byTime.set(time, [device]);
+  }
   await changes.apply(context);
-  await db.devices.bulkWrite(reviewed, { ordered: false });
+  await reviewAgain(context, byTime);
 }
 
 /** Gives when the passing of time alone could change the decision. */
@@ -61,15 +69,33 @@ function decide(
   return dueAt;
 }
 
-/** A device that has changed since it was read is due again, whatever another coordinator has made of it. */
-function reviewAgain({ _id, stamp, deleted }: Device, next: Date): AnyBulkWriteOperation<Device> {
-  const unchanged = { $and: [{ $eq: ['$stamp', stamp] }, { $eq: ['$deleted', deleted] }] };
-  return {
-    updateOne: {
-      filter: { _id },
-      update: [{ $set: { review_at: { $cond: [unchanged, next, REVIEW_AT_ONCE] } } }],
+async function reviewAgain({ db }: Context, byTime: Map<number, Device[]>): Promise<void> {
+  const writes = [...byTime].map(([time, devices]) => ({
+    updateMany: {
+      filter: { ...among(devices), ...unchanged(devices) },
+      update: { $set: { review_at: new Date(time) } },
+      hint: '_id_',
     },
-  };
+  }));
+  const { matchedCount } = await db.devices.bulkWrite(writes, { ordered: false });
+  const all = [...byTime.values()].flat();
+  if (matchedCount === all.length) return;
+  // A device that has changed since it was read is due again, whatever another coordinator has made of it.
+  await db.devices.updateMany(
+    { ...among(all), $nor: [unchanged(all)] },
+    { $set: { review_at: REVIEW_AT_ONCE } },
+  );
+}
+
+function among(devices: Device[]): Filter<Device> {
+  return { _id: { $in: devices.map(({ _id }) => _id) } };
+}
+
+/** Retiring and reinstating leave the stamp as it is. */
+function unchanged(devices: Device[]): Filter<Device> {
+  const stampsOf = (deleted: boolean): string[] =>
+    devices.filter((one) => one.deleted === deleted).map(({ stamp }) => stamp);
+  return { $or: [true, false].map((deleted) => ({ deleted, stamp: { $in: stampsOf(deleted) } })) };
 }
 
 /** For showing alerts: an acknowledgement counts from when it is made, not from the next review. */

@@ -1,5 +1,6 @@
 import { Webhook } from 'standardwebhooks';
 import { afterEach, expect, test } from 'vitest';
+import { reviewDevices } from '../../coordinator/alerts/device-review.js';
 import { GATHERING_TIME } from '../../coordinator/alerts/telling.js';
 import type { AlertView } from '../../coordinator/alerts/view.js';
 import { watchFleet } from '../../coordinator/alerts/watch.js';
@@ -113,6 +114,23 @@ test('silence alerts just past the tolerance, which a new device gets from when 
   await rig.api.call('DELETE', `/api/devices/${old}`);
   await passAfter();
   expect(acme.subjects()).toEqual(['Never backed up: new', 'Stale: old', 'Retired: old']);
+});
+
+test('a device that changes while it is being reviewed is reviewed again', async () => {
+  const { context } = rig;
+  const acme = await customer();
+  const [failing, retired] = [await acme.addDevice('failing'), await acme.addDevice('retired')];
+  await endRun(rig, retired, 'No room.');
+  const alerts = Object.create(context.db.alerts) as typeof context.db.alerts;
+  alerts.insertMany = async (...args) => {
+    await endRun(rig, failing, 'No room.');
+    await rig.api.call('DELETE', `/api/devices/${retired}`);
+    return context.db.alerts.insertMany(...args);
+  };
+  await reviewDevices({ ...context, db: { ...context.db, alerts } });
+  expect((await acme.alerts()).items).toMatchObject([{ device_id: retired }]);
+  await passAfter();
+  expect((await acme.alerts()).items).toMatchObject([{ device_id: failing }]);
 });
 
 test('a stale device that starts to fail is news, and no recovery', async () => {

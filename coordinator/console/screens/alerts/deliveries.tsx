@@ -68,7 +68,7 @@ function Outcome({
       {problem && <small>{problem}</small>}
       {problem && next_attempt_at && (
         <small>
-          After {formatCount(attempts, 'attempt')}, the next is <Age of={next_attempt_at} />.
+          {formatCount(attempts, 'attempt')} so far. Next: <Age of={next_attempt_at} />
         </small>
       )}
     </>
