@@ -45,10 +45,7 @@ export async function benchAgents(seeds: string, count: number) {
     await fleet.db.jobs.deleteMany({ state: 'pending' });
     const crowd = new Crowd(Number(fleet.coordinator.settings.BKP_GRPC_PORT), enrolled.identities);
     try {
-      const latency = await worstLatency(
-        fleet,
-        until(() => crowd.connected === count),
-      );
+      const latency = await worstLatency(fleet, arrivalOf(crowd, count));
       const ours = { ...(await watch(crowd, count, fleet.pids)), latency };
       const jobs = agents.map(({ device_id: _id, tenant_id }) =>
         newJob({ _id, tenant_id }, 'backup', new Date()),
@@ -112,8 +109,15 @@ async function enroll({ coordinator, db }: Fleet, count: number) {
   return { agents, identities, tls: { ca, ...(await authority.serverIdentity('localhost')) } };
 }
 
+function arrivalOf(crowd: Crowd, count: number) {
+  return until(() => {
+    assert(crowd.dropped < count, 'The agents keep losing their streams.');
+    return crowd.connected === count;
+  });
+}
+
 async function watch(crowd: Crowd, count: number, pids: number[]) {
-  await until(() => crowd.connected === count);
+  await arrivalOf(crowd, count);
   const arrival = performance.now() - crowd.since;
   await sleep(SETTLING);
   const cores = await coresUsed(pids, () => sleep(WATCHING));

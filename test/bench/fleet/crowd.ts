@@ -1,6 +1,7 @@
 import { connect, type ClientHttp2Stream } from 'node:http2';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { SecureContext } from 'node:tls';
+import pLimit from 'p-limit';
 import { SECOND } from '../../../shared/clock.js';
 import { JobResult, type Lease } from '../../../shared/generated/bkp/v1/job.js';
 import {
@@ -16,6 +17,8 @@ import { FAILURE } from './records.js';
 
 /** As a real agent spreads its return after a restart of the coordinator, and waits for its Welcome. */
 const [SPREAD, WELCOME_WAIT] = [10 * SECOND, 30 * SECOND];
+/** More would keep this one process too busy to finish any handshake in time, on a machine with other work. */
+const DIALS_AT_ONCE = 200;
 const FRAME_HEADER = 5;
 const policyJson = JSON.stringify(DEFAULT_POLICY);
 const HELLO = {
@@ -42,6 +45,7 @@ export class Crowd {
   ended = 0;
   private readonly running = new Map<ClientHttp2Stream, Lease>();
   private readonly hangUps = new Set<() => void>();
+  private readonly dialling = pLimit(DIALS_AT_ONCE);
   private working = false;
   private gone = false;
 
@@ -65,13 +69,18 @@ export class Crowd {
 
   private async stayConnected(identity: SecureContext) {
     for (await sleep(Math.random() * SPREAD); !this.gone; await sleep(Math.random() * SPREAD)) {
-      await this.converse(identity);
+      let talk: Promise<void> | undefined;
+      await this.dialling(
+        () => new Promise<void>((settled) => (talk = this.converse(identity, settled).finally(settled))),
+      );
+      await talk;
       if (this.gone) return;
       this.dropped++;
     }
   }
 
-  private async converse(secureContext: SecureContext) {
+  private async converse(secureContext: SecureContext, onWelcome: () => void) {
+    if (this.gone) return;
     const session = connect(`https://127.0.0.1:${this.port}`, { secureContext });
     const headers = { ':method': 'POST', ':path': LinkServiceService.connect.path, te: 'trailers' };
     const stream = session.request({ ...headers, 'content-type': 'application/grpc' });
@@ -87,6 +96,7 @@ export class Crowd {
     readMessages(stream, (body) => {
       if (body?.$case === 'welcome') {
         welcomed = true;
+        onWelcome();
         this.connected++;
         clearTimeout(timer);
         send(stream, { $case: 'plugins', plugins: { descriptionsJson: [] } });

@@ -12,6 +12,7 @@ export interface Request {
 
 /** Their time follows what a repository or the storage holds, which is timed elsewhere. */
 const READS_STORAGE = /\/(entries|search|diff|versions|download|tampering|export|sample|import|copy)\b/;
+const NEEDS_CUSTOMER = /\/(projection|compliance)$/;
 
 /** Few enough that the small fleet fills a page too. */
 const PAGE = 'limit=20';
@@ -42,7 +43,7 @@ const FILTERED = [
     'tenant=:tenant&state=canceled',
     'tenant=:tenant&kind=restore',
   ].map((query) => `jobs?${query}&${PAGE}`),
-  ...['tenant=:tenant', 'target=:device', 'before=2020-01-01', 'since=2999-01-01'].map(
+  ...['tenant=:tenant', 'target=:device', 'before=2020-01-01', 'since=2999-01-01', 'outcome=refused'].map(
     (query) => `audit?${query}&${PAGE}`,
   ),
   ...[
@@ -51,10 +52,14 @@ const FILTERED = [
     'storage/growth',
     'storage/projection',
     'anomalies',
+    'attention',
+    'alerts',
     'verification/damaged',
     'devices/retired',
     'plugins',
   ].map((path) => `${path}?tenant=:tenant`),
+  `reports/compliance?tenant=:tenant&${PAGE}`,
+  `alerts?state=resolved&${PAGE}`,
   'schedules/preview?schedule=@daily',
   'storage/estimate?device_id=:device',
 ];
@@ -65,7 +70,7 @@ export function reads(): Request[] {
     (route) => route.method === 'GET' && !route.produces && queryOf(route).safeParse({}).success,
   )
     .filter((route) => route.permission === null || route.only !== 'people')
-    .filter(({ path }) => !READS_STORAGE.test(path) && path !== '/api/storage/projection')
+    .filter(({ path }) => !READS_STORAGE.test(path) && !NEEDS_CUSTOMER.test(path))
     .map((route) => route.path + (queryOf(route).safeParse({ limit: '20' }).success ? `?${PAGE}` : ''));
   return [...plain, ...FILTERED.map((path) => `/api/${path}`)].map((path) => ({ method: 'GET', path }));
 }
@@ -91,6 +96,10 @@ export const CHANGES = [
   change('POST recovery/release'),
   change('POST tokens', (round) => ({ ...named(round), role: 'viewer' })),
   change('DELETE tokens/:id'),
+  change('POST people', (round) => ({ email: `round-${round}@example.com`, role: 'viewer' })),
+  change('PATCH people/:id', named),
+  change('POST people/:id/link'),
+  change('DELETE people/:id'),
   change('POST profiles', named),
   change('PATCH profiles/:id', () => ({ schedule: '@daily' })),
   change('DELETE profiles/:id'),

@@ -3,8 +3,10 @@ import { parseArgs } from 'node:util';
 import type { Collection, OptionalUnlessRequiredId } from 'mongodb';
 import { pino } from 'pino';
 import { DAY, HOUR, MINUTE, systemClock } from '../../../shared/clock.js';
-import { GIB } from '../../../shared/sizes.js';
+import { GIB, MIB } from '../../../shared/sizes.js';
 import { openStorage } from '../../../shared/storage/open.js';
+import { verdictOn } from '../../../coordinator/alerts/device-problem.js';
+import { reviewDevices } from '../../../coordinator/alerts/device-review.js';
 import { batchesOf } from '../../../coordinator/database/batches.js';
 import { collectionsOf, type Collections } from '../../../coordinator/database/collections.js';
 import { newId } from '../../../coordinator/database/ids.js';
@@ -53,6 +55,7 @@ export async function seedStateFolder(stateDir: string, size: FleetSize) {
     await seedFleet(db, size, new Date());
     // Indexes are built faster afterwards.
     await migrate(db);
+    await reviewDevices(context);
   } finally {
     await teardown.run();
   }
@@ -74,7 +77,7 @@ export async function seedFleet(db: Collections, { devices: count, runs }: Fleet
 
   await insert(db.tenants, tenants, (tenant) => tenant);
   await insert(db.profiles, profiles, (profile) => profile);
-  await insert(db.devices, devices, (device) => device);
+  await insert(db.devices, devices, (device) => withReview(device, now));
   await insert(db.audit, devices, auditEntryOf);
   await insert(db.agents, enrolled, (device) => ({ ...agentOf(device, now), revoked: device.deleted }));
   await insert(db.repositories, enrolled, (device, n) => repositoryOf(device, now, n));
@@ -146,6 +149,7 @@ function deviceOf(n: number, profile: Profile, created: Date, runs: number, now:
     own: n % 2 === 0 ? {} : { schedule: dailyAt(15 * n), sources: SOURCES },
     ...(!fresh && {
       fence,
+      volumes: { bytesPerRun: (1 + (n % 500)) * MIB, versionBytes: 12 * GIB, runsAveraged: runs - 1 },
       last_run: { job_id: idAt(finished_at), fence, finished_at, failure },
       last_success_at: new Date(finished_at.getTime() - (failing ? DAY : 0)),
     }),
@@ -157,6 +161,12 @@ function deviceOf(n: number, profile: Profile, created: Date, runs: number, now:
   return retired
     ? { ...device, deleted: true, deleted_at: finished_at, state_key: null, next_due_at: null }
     : device;
+}
+
+/** Only those with a problem are left for the review, which opens their alerts. */
+function withReview(device: Device, now: Date): Device {
+  const { problem, dueAt } = verdictOn(device, FIRST_SETTINGS, now);
+  return problem ? device : { ...device, review_at: dueAt };
 }
 
 function dailyAt(minute: number) {
