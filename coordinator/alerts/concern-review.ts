@@ -3,8 +3,7 @@ import { platformConcerns } from '../attention/platform.js';
 import { failing, repositoryChecks } from '../attention/repositories.js';
 import { quotaConcerns, saturationConcerns } from '../attention/space.js';
 import { undeliverableConcerns } from '../attention/undeliverable.js';
-import type { FreeSpaceGauge } from '../capacity/free-space.js';
-import { outlookOf } from '../capacity/usage.js';
+import { outlookOf, type Forecaster } from '../capacity/usage.js';
 import type { Context } from '../context.js';
 import { batchesOf } from '../database/batches.js';
 import { AlertChanges, type Alert } from './alert.js';
@@ -23,7 +22,7 @@ export async function reviewConcerns(context: Context): Promise<void> {
 }
 
 /** The same for quotas and saturation, which cost more to work out and change slowly. */
-export async function reviewSpace(context: Context & { freeSpace: FreeSpaceGauge }): Promise<void> {
+export async function reviewSpace(context: Forecaster): Promise<void> {
   await align(context, await openAlerts(context, ['quota']), await quotaConcerns(context, {}));
   const [open, { free, trend, saturation }] = await Promise.all([
     openAlerts(context, ['saturation']),

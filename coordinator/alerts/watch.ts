@@ -1,5 +1,5 @@
 import { MINUTE } from '../../shared/clock.js';
-import type { FreeSpaceGauge } from '../capacity/free-space.js';
+import type { Forecaster } from '../capacity/usage.js';
 import { fromNow, type Context } from '../context.js';
 import { unlessDuplicate } from '../database/failures.js';
 import { whileRenewing } from '../repeat.js';
@@ -21,12 +21,11 @@ export interface Watch {
   space_reviewed_at?: Date;
 }
 
-type Watcher = Context & { freeSpace: FreeSpaceGauge };
 /** Writes to the watch. False if the lease was lost. */
 type Recorder = (fields: Partial<Watch>) => Promise<boolean>;
 
 /** Brings the alerts up to date, and puts what is news in the outbox. False if another coordinator is doing so. */
-export async function watchFleet(context: Watcher): Promise<boolean> {
+export async function watchFleet(context: Forecaster): Promise<boolean> {
   const { db, clock, log } = context;
   // No lease is longer than ours, unless a wrong clock gave it.
   const free = { held_until: { $not: { $gt: clock.now(), $lte: fromNow(clock, 2 * LEASE) } } };
@@ -54,7 +53,7 @@ export async function watchFleet(context: Watcher): Promise<boolean> {
   }
 }
 
-async function review(context: Watcher, { space_reviewed_at }: Watch, record: Recorder): Promise<void> {
+async function review(context: Forecaster, { space_reviewed_at }: Watch, record: Recorder): Promise<void> {
   const { clock, log } = context;
   // One part that fails must not silence the others.
   const tolerate = (error: unknown): void =>

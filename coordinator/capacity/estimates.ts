@@ -1,24 +1,15 @@
-import type { AggregationCursor, Filter } from 'mongodb';
 import type { Context } from '../context.js';
 import type { Device } from '../fleet/devices.js';
 import { readPlatformSettings } from '../fleet/platform-settings.js';
 import { effectiveRetention } from '../fleet/retention.js';
 import { getTenant } from '../fleet/tenants.js';
 import { runsPerMonth } from '../scheduling/occurrences.js';
-import {
-  project,
-  RUNS_AVERAGED,
-  volumesOf,
-  type Projection,
-  type RawGrowth,
-  type Run,
-  type Terms,
-  type Volumes,
-} from './projection.js';
+import { project, type Projection, type RawGrowth, type Terms, type Volumes } from './projection.js';
 import type { Dated, RecentFigures } from './recent-figures.js';
+import { measureVolumes } from './volumes.js';
 
 /** Small, so that summing a large customer never holds the event loop for long. */
-const DEVICES_PER_BATCH = 200;
+const DEVICES_PER_BATCH = 500;
 
 type Planned = Pick<Device, 'schedule' | 'own' | 'retention'>;
 
@@ -38,9 +29,8 @@ export interface CustomerEstimate {
 /** For `device` as it is given, which may carry a schedule that is not saved. */
 export async function estimateDevice(context: Context, device: Device): Promise<DeviceEstimate> {
   const terms = (await termsFor(context, device.tenant_id))(device);
-  const [history] = await histories(context, { _id: device._id }).toArray();
-  const volumes = volumesOf(history?.runs ?? []);
-  return { terms, figures: volumes && { ...volumes, ...project(volumes, terms) } };
+  const volumes = await measureVolumes(context, device._id);
+  return { terms, figures: volumes ? { ...volumes, ...project(volumes, terms) } : undefined };
 }
 
 export async function estimateCustomer(
@@ -62,8 +52,18 @@ async function sumProjections(
 ): Promise<CustomerEstimate> {
   const raw = { months_1: 0, months_6: 0, months_12: 0 };
   const sum = { counted: 0, insufficient: 0, raw, steadyStateBytes: 0 };
-  for await (const device of histories(context, { tenant_id, deleted: false })) {
-    const volumes = volumesOf(device.runs);
+  const devices = context.db.devices
+    .find({ tenant_id, deleted: false }, { batchSize: DEVICES_PER_BATCH })
+    .project<Planned & Pick<Device, '_id' | 'volumes' | 'last_success_at'>>({
+      schedule: 1,
+      retention: 1,
+      own: { retention: '$own.retention' },
+      volumes: 1,
+      last_success_at: 1,
+    });
+  for await (const device of devices) {
+    const isUnmeasured = device.volumes === undefined && device.last_success_at !== null;
+    const volumes = isUnmeasured ? await measureVolumes(context, device._id) : device.volumes;
     sum[volumes ? 'counted' : 'insufficient']++;
     if (!volumes) continue;
     const projection = project(volumes, termsOf(device));
@@ -89,28 +89,4 @@ async function termsFor(context: Context, tenantId: string): Promise<(device: Pl
       lockFloorDays: platform.lock_floor_days,
     };
   };
-}
-
-/** Devices, each with its last successful runs, newest first. */
-function histories({ db }: Context, devices: Filter<Device>): AggregationCursor<Planned & { runs: Run[] }> {
-  const snapshot = {
-    bytesStored: '$$this.figures.bytesStored',
-    versionBytes: '$$this.growth.versionBytes',
-    isFirst: { $not: ['$$this.previous_time'] },
-  };
-  const pipeline = [
-    { $match: { kind: 'backup', state: 'succeeded' } },
-    { $sort: { _id: -1 } },
-    { $limit: RUNS_AVERAGED },
-    { $project: { run: { $map: { input: '$commits', in: snapshot } } } },
-  ];
-  const jobs = { from: db.jobs.collectionName, localField: '_id', foreignField: 'device_id', pipeline };
-  return db.devices.aggregate(
-    [
-      { $match: devices },
-      { $lookup: { ...jobs, as: 'jobs' } },
-      { $project: { schedule: 1, retention: 1, own: { retention: '$own.retention' }, runs: '$jobs.run' } },
-    ],
-    { batchSize: DEVICES_PER_BATCH },
-  );
 }

@@ -5,6 +5,7 @@ export function createListIndexes(db: Collections): Promise<unknown> {
   const restores = { partialFilterExpression: { kind: 'restore' } };
   const retired = { partialFilterExpression: { deleted: true } };
   const refused = { partialFilterExpression: { status: { $gte: 400 } } };
+  const linked = { partialFilterExpression: { link_id: { $type: 'string' } } };
   return Promise.all([
     db.jobs.createIndexes([
       { key: { state: 1, _id: 1 } },
@@ -17,7 +18,11 @@ export function createListIndexes(db: Collections): Promise<unknown> {
       { key: { deleted: 1, _id: 1 }, ...retired },
       { key: { tenant_id: 1, deleted: 1, _id: 1 }, ...retired },
     ]),
-    db.agents.createIndexes([{ key: { 'plugins.name': 1 }, sparse: true }]),
+    db.agents.createIndexes([
+      { key: { 'plugins.name': 1 }, sparse: true },
+      { key: { _id: 1, link_id: 1 }, ...linked },
+      { key: { tenant_id: 1, _id: 1, link_id: 1 }, ...linked },
+    ]),
     db.audit.createIndexes([
       { key: { time: 1, _id: 1 } },
       { key: { tenant_id: 1, time: 1, _id: 1 } },

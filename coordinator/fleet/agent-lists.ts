@@ -22,7 +22,7 @@ export async function listAgents(context: Context, scope: Scope, query: AgentQue
   if (query.cursor !== undefined && !ID_PATTERN.test(query.cursor))
     throw errors.invalid_request('cursor: must be the "next" of an earlier page');
   const connected: Filter<Agent> = {
-    link_id: { $ne: null },
+    link_id: { $type: 'string' },
     last_heartbeat_at: { $gt: fromNow(context.clock, -SILENCE_LIMIT) },
   };
   const presence = query.online === undefined ? {} : query.online ? connected : { $nor: [connected] };

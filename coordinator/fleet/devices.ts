@@ -1,4 +1,5 @@
 import type { Scope } from '../access/principal.js';
+import type { Volumes } from '../capacity/projection.js';
 import type { Context } from '../context.js';
 import { errors } from '../errors.js';
 import type { Plan } from './profiles.js';
@@ -20,6 +21,8 @@ export interface Device extends Plan {
   next_due_at: Date | null;
   last_run: LastRun | null;
   last_success_at: Date | null;
+  /** Measured with each success, so that a customer's projection reads no jobs. Absent until then. */
+  volumes?: Volumes | null;
   acknowledgement: Acknowledgement | null;
   /** The tolerance that it took from the platform's default, if it did. */
   default_tolerance_hours: number | null;

@@ -1,3 +1,4 @@
+import { measureVolumes } from '../capacity/volumes.js';
 import type { Context } from '../context.js';
 import { describeFailure, storedCommits, type Job } from '../jobs/job.js';
 import type { Device } from './devices.js';
@@ -8,7 +9,8 @@ const MAX_MESSAGE_LENGTH = 300;
 
 /** Carries a finished backup over to its device's state. Safe to repeat, and in any order. */
 export async function recordRun(context: Context, job: Job): Promise<void> {
-  await resettle(context, [job.device_id], (device) => afterRun(device, job));
+  const measured = job.state === 'succeeded' && { volumes: await measureVolumes(context, job.device_id) };
+  await resettle(context, [job.device_id], (device) => ({ ...afterRun(device, job), ...measured }));
   await context.db.jobs.updateOne({ _id: job._id }, { $unset: { unrecorded: true } });
 }
 

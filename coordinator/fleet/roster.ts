@@ -24,7 +24,10 @@ class Roster {
   private readonly feed: ChangeFeed<Device>;
   private time = new Date(0);
 
-  readonly update = sharedRuns(() => this.feed.follow((changed) => this.read(changed)));
+  readonly update = sharedRuns(async () => {
+    await recordEndedRuns(this.context);
+    await this.feed.follow((changed) => this.read(changed));
+  });
 
   constructor(private readonly context: Context) {
     this.feed = new ChangeFeed(context.db.devices, MOST_CHANGES, [...TALLIED_FIELDS]);
@@ -93,7 +96,6 @@ const rosters = new WeakMap<Collections, Roster>();
 export async function rosterOf(context: Context): Promise<Roster> {
   const roster = rosters.get(context.db) ?? new Roster(context);
   rosters.set(context.db, roster);
-  await recordEndedRuns(context);
   await roster.update();
   return roster;
 }

@@ -9,6 +9,7 @@ export const TALLIED_FIELDS = [
   'state_key',
   'acknowledgement',
   'schedule',
+  'profile_id',
   'created_at',
   'deleted',
   'deleted_at',
@@ -25,6 +26,7 @@ export interface Entry {
   /** It is not compliant, and someone knows. */
   acknowledged: boolean;
   schedule: string | null;
+  profile_id: string | null;
   joined: number;
   left: number | null;
 }
@@ -32,7 +34,16 @@ export interface Entry {
 /** Gives the entries of devices as they stand at `now`. */
 export function entriesAt(now: Date): (device: TalliedDevice) => Entry {
   const ranges = STATES.map((state) => ({ state, ...keysOf(state, now) }));
-  return ({ tenant_id, name, state_key: key, acknowledgement, schedule, created_at, deleted_at }) => {
+  return ({
+    tenant_id,
+    name,
+    state_key: key,
+    acknowledgement,
+    schedule,
+    profile_id,
+    created_at,
+    deleted_at,
+  }) => {
     const state = ranges.find(({ $lt }) => key !== null && key < $lt)?.state ?? null;
     return {
       tenant_id,
@@ -40,6 +51,7 @@ export function entriesAt(now: Date): (device: TalliedDevice) => Entry {
       state,
       acknowledged: state !== 'compliant' && acknowledgement !== null && acknowledgement.until > now,
       schedule,
+      profile_id,
       joined: monthNumber(created_at),
       left: deleted_at ? monthNumber(deleted_at) : null,
     };
@@ -58,10 +70,12 @@ export class Tally {
   };
   /** How many devices have each schedule. */
   readonly schedules = new Map<string, number>();
+  /** And each profile, by its id. */
+  readonly profiles = new Map<string, number>();
   /** By month: how many more devices there were than in the month before. */
   private readonly arrivals = new Map<number, number>();
 
-  add({ state, acknowledged, schedule, joined, left }: Entry, times: 1 | -1): void {
+  add({ state, acknowledged, schedule, profile_id, joined, left }: Entry, times: 1 | -1): void {
     addAt(this.arrivals, joined, times);
     if (left !== null) addAt(this.arrivals, Math.max(left + 1, joined), -times);
     if (state === null) return;
@@ -69,6 +83,7 @@ export class Tally {
     this.states[state] += times;
     if (acknowledged) this.states.acknowledged += times;
     if (schedule !== null) addAt(this.schedules, schedule, times);
+    if (profile_id !== null) addAt(this.profiles, profile_id, times);
   }
 
   /** How many devices existed at any time in the month, in UTC, that holds `time`. */

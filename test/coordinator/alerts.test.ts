@@ -4,6 +4,7 @@ import { reviewDevices } from '../../coordinator/alerts/device-review.js';
 import { GATHERING_TIME } from '../../coordinator/alerts/telling.js';
 import type { AlertView } from '../../coordinator/alerts/view.js';
 import { watchFleet } from '../../coordinator/alerts/watch.js';
+import { RecentFigures } from '../../coordinator/capacity/recent-figures.js';
 import { newId } from '../../coordinator/database/ids.js';
 import { migrate } from '../../coordinator/database/migrations.js';
 import { DAY, HOUR, MINUTE } from '../../shared/clock.js';
@@ -300,7 +301,9 @@ test('a pass that dies at any write loses nothing and repeats nothing', async ()
     await endRun(rig, device, rounds % 2 === 0 ? 'No room.' : undefined);
     rig.clock.advance(GATHERING_TIME);
     left = ++rounds;
-    await watchFleet({ ...context, db, freeSpace }).catch(() => undefined);
+    await watchFleet({ ...context, db, freeSpace, recentFigures: new RecentFigures(context) }).catch(
+      () => undefined,
+    );
     // Past the dead pass's lease, but not that of a message which is on its way.
     await passAfter(MINUTE + 1);
   } while (left < 0);

@@ -2,6 +2,7 @@ import type { Document } from 'mongodb';
 import { expect, test } from 'vitest';
 import type { ImportView } from '../../coordinator/api/routes/transfer.js';
 import { MANY_DEVICES } from '../../coordinator/capacity/recent-figures.js';
+import { INSUFFICIENT_TREND } from '../../coordinator/capacity/trend.js';
 import { migrate } from '../../coordinator/database/migrations.js';
 import { blankDevice } from '../../coordinator/fleet/device-editor.js';
 import { countDevices, listDevices } from '../../coordinator/fleet/device-lists.js';
@@ -111,7 +112,8 @@ test("a large import answers whole, and a large customer's sums say how old they
   expect(common.items).toHaveLength(300);
 
   const device = (await db.devices.findOne({ _id: created[0].id }))!;
-  const backUp = (fence: number) => db.jobs.insertOne(finishedJob(device, clock.now(), fence, false, 0));
+  const backUp = (fence: number) =>
+    db.jobs.insertOne({ ...finishedJob(device, clock.now(), fence, false, 0), unrecorded: true });
   const read = (route: string) =>
     rig.api.get<{ as_of: string; devices: object[] }>(`/api/storage/${route}?tenant=${tenant}`);
   const growthNow = (snapshots: number) => ({ as_of: clock.now().toISOString(), devices: [{ snapshots }] });
@@ -120,8 +122,12 @@ test("a large import answers whole, and a large customer's sums say how old they
   expect(await read('growth')).toMatchObject(first);
   expect(await read('projection')).toMatchObject({ as_of: first.as_of, devices_counted: 0 });
 
+  expect(await read('usage')).toMatchObject({ trend: { explanation: INSUFFICIENT_TREND.explanation } });
+
   clock.advance(MINUTE);
   await backUp(2);
+  const explanation = `${INSUFFICIENT_TREND.explanation} As of ${first.as_of.slice(11, 16)} UTC.`;
+  expect(await read('usage')).toMatchObject({ trend: { explanation } });
   await rig.api.call('PATCH', `/api/devices/${device._id}`, { name: 'renamed' });
   expect(await read('growth')).toMatchObject({ ...first, devices: [{ snapshots: 1, name: 'renamed' }] });
   expect(await read('projection')).toMatchObject({ as_of: first.as_of, devices_counted: 0 });
@@ -159,7 +165,7 @@ test("a released database gains the indexes that fill a rare filter's page witho
   await Promise.all([db.jobs, db.devices, db.agents, db.audit].map((one) => one.dropIndexes()));
   await db.singletons.updateOne({ _id: 'schema_version' }, { $set: { value: 0 } });
   await migrate(db);
-  await rig.run(await rig.addDevice());
+  await rig.run((await rig.addAgent()).deviceId);
   const page = { sort: { _id: -1 }, limit: 20 } as const;
   for (const rare of [
     db.jobs.find({ state: 'canceled' }, page),
@@ -167,6 +173,8 @@ test("a released database gains the indexes that fill a rare filter's page witho
     db.jobs.find({ kind: 'restore' }, page),
     db.devices.find({ deleted: true }, page),
     db.agents.find({ 'plugins.name': { $exists: true } }),
+    db.agents.find({ revoked: false, link_id: { $type: 'string' } }, page),
+    db.audit.find({ status: { $gte: 400 }, tenant_id: rig.tenant }, page),
     db.audit.find({ time: { $lt: new Date(0) } }, { sort: { time: -1, _id: -1 } }),
   ])
     expect(await rare.explain('executionStats')).toMatchObject({ executionStats: { totalDocsExamined: 0 } });

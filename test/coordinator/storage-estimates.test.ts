@@ -48,6 +48,10 @@ test('a device is projected from its second backup on, for its schedule or a typ
     devices_insufficient: 1,
   });
 
+  // As a database from before devices kept their volumes.
+  await rig.context.db.devices.updateOne({ _id: agent.deviceId }, { $unset: { volumes: true } });
+  expect(await projection()).toMatchObject({ raw, steady_state_bytes, devices_counted: 1 });
+
   const typed = await estimate(agent.deviceId, '&schedule=*/15+*+*+*+*');
   expect(typed).toMatchObject({ runs_per_month: 2920, raw: { months_1: 2920 * perRun } });
   expect(await estimate(agent.deviceId, '&schedule=')).toMatchObject({ runs_per_month: 0 });

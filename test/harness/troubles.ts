@@ -1,4 +1,5 @@
 import { watchFleet } from '../../coordinator/alerts/watch.js';
+import { RecentFigures } from '../../coordinator/capacity/recent-figures.js';
 import type { Hold } from '../../coordinator/anomaly/holds.js';
 import type { FreeSpace } from '../../coordinator/capacity/saturation.js';
 import { Courier } from '../../coordinator/delivery/courier.js';
@@ -45,7 +46,9 @@ export function endRun(rig: Rig, device: string, error?: string) {
 /** One pass of the watch, by default on storage that has no end. */
 export function watch(rig: Rig, free: Omit<FreeSpace, 'explanation'> = { basis: 'none', bytes: null }) {
   const freeSpace = () => Promise.resolve({ ...free, explanation: '' });
-  return until(() => watchFleet({ ...rig.context, freeSpace }));
+  return until(() =>
+    watchFleet({ ...rig.context, freeSpace, recentFigures: new RecentFigures(rig.context) }),
+  );
 }
 
 /** Tries all that is due in the outbox, as one more coordinator would, and waits for the outcomes. */

@@ -13,6 +13,7 @@ import {
   type Plan,
   type Profile,
 } from '../../fleet/profiles.js';
+import { rosterOf } from '../../fleet/roster.js';
 import { guardRetention, retentionSchema } from '../../fleet/retention.js';
 import { sourceShape, unpackSource } from '../../fleet/sources.js';
 import { describeSchedule } from '../../scheduling/description.js';
@@ -34,11 +35,12 @@ const profileView = z.object({
   created_at: timeField,
 });
 
-async function describe({ db }: Context, profile: Profile): Promise<z.infer<typeof profileView>> {
+async function describe(context: Context, profile: Profile): Promise<z.infer<typeof profileView>> {
   const { _id: id, tenant_id: tenant, name, schedule, staleness_hours, retention } = profile;
+  const { db } = context;
   const [owner, devices] = await Promise.all([
     tenant === null ? null : db.tenants.findOne({ _id: tenant }, { projection: { name: 1 } }),
-    db.devices.countDocuments({ profile_id: id }),
+    rosterOf(context).then((roster) => roster.tallyOf({}).profiles.get(id) ?? 0),
   ]);
   return {
     id,
