@@ -6,7 +6,6 @@ import { randomUUID } from 'node:crypto';
 import { CoordinatorApi, type ApiPage } from '../harness/coordinator-api.js';
 import type { Rig } from '../harness/coordinator-rig.js';
 import { signedInPerson } from '../harness/person.js';
-import { until } from '../harness/processes.js';
 
 export type Customer = Awaited<ReturnType<typeof furnish>>;
 export type Records = Customer['records'];
@@ -44,8 +43,6 @@ export async function furnish(rig: Rig) {
     // A restore waits for its own agent, and so stays pending whatever becomes of backups.
     jobs: (await rig.api.post(`${device}/restore`, { snapshot: snapshotId })).id,
   };
-  // Until the dropped link is noticed, the device would change by itself.
-  await until(async () => !(await rig.api.get<{ online: boolean }>(device)).online);
   return { records, admin: new CoordinatorApi(rig.api.url, token.token), person: person.api };
 }
 

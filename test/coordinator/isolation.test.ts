@@ -3,6 +3,7 @@ import { Validator } from '@seriousme/openapi-schema-validator';
 import { beforeEach, describe, expect, test } from 'vitest';
 import { openApiDocument } from '../../coordinator/api/openapi.js';
 import { ROUTES } from '../../coordinator/api/server.js';
+import { MINUTE } from '../../shared/clock.js';
 import { sample } from '../harness/capacity.js';
 import { CoordinatorApi } from '../harness/coordinator-api.js';
 import { useRig } from '../harness/coordinator-rig.js';
@@ -14,6 +15,7 @@ import {
   type Operation,
 } from '../harness/openapi.js';
 import { signedInPerson } from '../harness/person.js';
+import { until } from '../harness/processes.js';
 import { ALSO_NEEDED, furnish, PLAIN, REFERENCES, type Customer, type Records } from './isolation-fields.js';
 
 const rig = useRig();
@@ -27,6 +29,8 @@ let theirsToo: Customer;
 let reader: Customer;
 const actors = new Map<Operation, Customer>();
 let viewers: { tokens: CoordinatorApi[]; people: CoordinatorApi[] };
+/** As the last test left it. */
+let lastSeen: string[];
 
 // Scripted agents can only be made within a test, so the first one to run makes these for all.
 beforeEach(async () => {
@@ -47,9 +51,16 @@ beforeEach(async () => {
     viewers.tokens.push(new CoordinatorApi(rig.api.url, token));
     viewers.people.push((await signedInPerson(rig.api, viewer)).api);
   }
+  // Until its dropped link is noticed, a device would change by itself.
+  for (const { records } of [theirs, theirsToo, reader, ...actors.values()]) {
+    await until(
+      async () => !(await rig.api.get<{ online: boolean }>(`/api/devices/${records.devices}`)).online,
+    );
+  }
   // The start-up sample must not land in the middle of a comparison.
   await sample(rig.api);
-});
+  lastSeen = await othersData();
+}, 10 * MINUTE);
 
 /** A route that a customer's admin can call, and that is not a read. */
 function mayChange(operation: Operation) {
@@ -65,12 +76,19 @@ async function othersData() {
   const ours = [...tenants, ...(await devices.distinct('_id', { tenant_id: { $in: tenants } }))];
   // The query only spares the work: it leaves out nothing that the filter would keep.
   const query = { _id: { $nin: ours }, tenant_id: { $nin: tenants } };
-  const all = await Promise.all(collections.map((collection) => collection.find(query).toArray()));
-  return all
-    .flat()
+  const pipeline = [{ $match: query }];
+  const [first, ...rest] = collections;
+  const unions = rest.map(({ collectionName: coll }) => ({ $unionWith: { coll, pipeline } }));
+  return (await first!.aggregate([...pipeline, ...unions], { batchSize: 10_000 }).toArray())
     .map((record) => JSON.stringify(record))
     .filter((text) => !ours.some((id) => text.includes(id)))
     .sort();
+}
+
+async function expectOthersUnchanged() {
+  const before = lastSeen;
+  lastSeen = await othersData();
+  expect(lastSeen).toEqual(before);
 }
 
 /** Which record a field names, null for a plain field, and undefined for one that nobody has classified. */
@@ -147,7 +165,6 @@ describe.for(operations)('%s', ([, operation]) => {
     const { records, admin, person } = actors.get(operation) ?? reader;
     const isOpen = operation['x-permission'] === null;
     const forTokens = !isOpen && !operation['x-only'];
-    const before = await othersData();
 
     const byToken = await probe(admin, records, theirs.records);
     const bySession = await probe(person, records, theirsToo.records);
@@ -171,11 +188,10 @@ describe.for(operations)('%s', ([, operation]) => {
     const seen = answers.map(({ text }) => text).join();
     const secrets = [theirs, theirsToo].flatMap((customer) => Object.values(customer.records));
     expect(secrets.filter((value) => seen.includes(value))).toEqual([]);
-    expect(await othersData()).toEqual(before);
+    await expectOthersUnchanged();
   });
 
   test('lets a viewer change nothing, and see no files or keys', async () => {
-    const before = await othersData();
     // People of any role sign in and look after their own account.
     const isOpen = operation['x-permission'] === null;
     const isOwnBusiness = isOpen || operation['x-only'] === 'people';
@@ -184,6 +200,6 @@ describe.for(operations)('%s', ([, operation]) => {
       const isForAll = isOpen ? operation.method === 'GET' : operation['x-permission'] === 'status:read';
       if (operation['x-audited'] || !isForAll) expect(status).toBe(403);
     }
-    expect(await othersData()).toEqual(before);
+    await expectOthersUnchanged();
   });
 });
