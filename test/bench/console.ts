@@ -97,6 +97,8 @@ function otherTabs(page: Page) {
 
 async function timeScreen(page: Page, fleet: Fleet, path: string, rounds: number) {
   const first = await visit(page, fleet, path);
+  if (first.failures.length > 0)
+    return ['', '', verdict(duration(TARGET), false), '', `It shows: ${first.failures[0]}`];
   const later: (typeof first)[] = [];
   while (later.length < rounds) later.push(await visit(page, fleet, path));
   const usual = (figure: 'usable' | 'browser' | 'servers') => median(later.map((one) => one[figure]));
@@ -132,7 +134,6 @@ async function visit(page: Page, fleet: Fleet, path: string) {
   const usable = await page.evaluate<number>('usable');
   const cpu = await readCpu();
   const failures = await page.locator('[data-state=error], h1:text-is("Not found")').allTextContents();
-  if (failures.length > 0) throw new Error(`${path} shows: ${failures.join(' ')}`);
 
   const loads = await page.evaluate(() =>
     performance.getEntriesByType('resource').map(({ name, duration: took }) => ({ name, took })),
@@ -140,6 +141,7 @@ async function visit(page: Page, fleet: Fleet, path: string) {
   const [{ name, took }] = loads.filter((one) => one.name.includes('/api/')).sort((a, b) => b.took - a.took);
   return {
     usable,
+    failures,
     ...cpu,
     slowest: `\`${new URL(name).pathname.replace(/\w{20,}/g, ':id')}\`, ${duration(took)}`,
   };
