@@ -20,7 +20,6 @@ const DEEPER = [
   '/schedules?customer=:tenant',
   '/agents?online=true&search=e',
   '/agents/:agents',
-  '/restore/:device',
   '/profiles/:profile',
   '/reports?customer=:tenant',
 ];
