@@ -21,6 +21,14 @@ export interface Fleet {
   pids: [number, number];
 }
 
+/** The state folder of a fleet, made on first use. */
+export function seedOf(seeds: string, devices: number) {
+  const seed = join(seeds, String(devices));
+  if (!existsSync(seed))
+    execFileSync(process.execPath, ['--import', 'tsx', SEEDER, seed, `--devices=${devices}`]);
+  return seed;
+}
+
 /** Runs the built coordinator, with its private mongod, on a copy of a seeded fleet. Seeds are kept in `seeds`. */
 export async function withFleet<Result>(
   seeds: string,
@@ -28,9 +36,7 @@ export async function withFleet<Result>(
   work: (fleet: Fleet) => Promise<Result>,
   settings: Record<string, string> = {},
 ) {
-  const seed = join(seeds, String(devices));
-  if (!existsSync(seed))
-    execFileSync(process.execPath, ['--import', 'tsx', SEEDER, seed, `--devices=${devices}`]);
+  const seed = seedOf(seeds, devices);
   const coordinator = await TestCoordinator.create({ BKP_SCHEDULER_TICK_SECONDS: undefined, ...settings });
   try {
     execFileSync('cp', ['--archive', `${seed}/.`, coordinator.stateDir]);

@@ -1,5 +1,6 @@
 import { Argument, Command } from 'commander';
 import { benchAgents } from './agents.js';
+import { benchAlerts } from './alerts.js';
 import { benchBulk } from './bulk.js';
 import { benchQueueing } from './queueing.js';
 import { benchRoutes } from './routes.js';
@@ -14,6 +15,7 @@ const GROUPS: Record<string, (seeds: string, options: Options) => Promise<void>>
   agents: (seeds, { agents = 10_000 }) => benchAgents(seeds, agents),
   routes: benchRoutes,
   bulk: benchBulk,
+  alerts: benchAlerts,
 };
 
 export async function benchFleet(seeds: string, options: Options, groups = Object.keys(GROUPS)) {
