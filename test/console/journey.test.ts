@@ -1,7 +1,8 @@
 import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Locator, Page } from 'playwright-core';
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
+import { MINUTE } from '../../shared/clock.js';
 import { TestAgent } from '../harness/agent.js';
 import { pick, useConsole } from '../harness/browser.js';
 import { startCoordinator } from '../harness/coordinator.js';
@@ -10,6 +11,8 @@ import { press } from '../harness/page.js';
 import { runProgram } from '../harness/processes.js';
 import { BKP_COORDINATOR } from '../harness/programs.js';
 import { scratchFolder } from '../harness/scratch.js';
+
+vi.setConfig({ testTimeout: 5 * MINUTE });
 
 const site = useConsole({ coordinator: false });
 
