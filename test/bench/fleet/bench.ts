@@ -72,11 +72,18 @@ export async function worstLatency({ coordinator }: Fleet, work: Promise<unknown
   return worst;
 }
 
+/** The CPU time of these processes while `work` goes on, in milliseconds. */
+export async function cpuUsed(pids: number[], work: () => Promise<unknown>) {
+  const before = pids.map(cpuMilliseconds);
+  await work();
+  return pids.map((pid, at) => cpuMilliseconds(pid) - before[at]);
+}
+
 /** The share of one core that each process uses while `work` goes on. */
 export async function coresUsed(pids: number[], work: () => Promise<unknown>) {
-  const before = pids.map(cpuMilliseconds);
-  const elapsed = await timed(work);
-  return pids.map((pid, at) => (cpuMilliseconds(pid) - before[at]) / elapsed);
+  const began = performance.now();
+  const used = await cpuUsed(pids, work);
+  return used.map((milliseconds) => milliseconds / (performance.now() - began));
 }
 
 export function cpuMilliseconds(pid: number) {

@@ -3,7 +3,7 @@ import { linkSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { until } from '../../harness/processes.js';
 import { printTable } from '../results.js';
-import { duration, LARGE, number, timed, withFleet, worstLatency, type Fleet } from './bench.js';
+import { cpuUsed, duration, LARGE, number, timed, withFleet, worstLatency, type Fleet } from './bench.js';
 import { idsIn } from './requests.js';
 
 const ROWS = 50_000;
@@ -19,8 +19,11 @@ export function benchBulk(seeds: string) {
     const rows: string[][] = [];
     const time = async (name: string, work: () => Promise<unknown>) => {
       const working = timed(work);
-      const worst = await worstLatency(fleet, working);
-      rows.push([name, duration(await working), duration(worst)]);
+      const [cpu, worst] = await Promise.all([
+        cpuUsed(fleet.pids, () => working),
+        worstLatency(fleet, working),
+      ]);
+      rows.push([name, duration(await working), cpu.map(duration).join(' / '), duration(worst)]);
     };
     // Not parsed, which would hold up this process's own questions.
     const drain = async (method: string, path: string, body?: unknown) => {
@@ -50,7 +53,7 @@ export function benchBulk(seeds: string) {
       await until(() => db.samples.findOne({ tenant_id: tenant, objects }));
     });
     await time('Copy the database to storage', () => copyDatabase(fleet));
-    printTable(['Bulk work', 'Time', 'Slowest API answer meanwhile'], rows);
+    printTable(['Bulk work', 'Time', 'CPU, coordinator / mongod', 'Slowest API answer meanwhile'], rows);
   });
 }
 

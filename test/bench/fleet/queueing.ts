@@ -6,13 +6,25 @@ import { newJob } from '../../../coordinator/jobs/job.js';
 import { nextOccurrence } from '../../../coordinator/scheduling/occurrences.js';
 import { until } from '../../harness/processes.js';
 import { median, printTable } from '../results.js';
-import { duration, judged, LARGE, number, timed, withFleet, worstLatency, type Fleet } from './bench.js';
+import {
+  cpuUsed,
+  duration,
+  judged,
+  LARGE,
+  number,
+  ratio,
+  timed,
+  withFleet,
+  worstLatency,
+  type Fleet,
+} from './bench.js';
 
 const BATCH = 5000;
+const sum = ([client, mongod]: number[]) => client + mongod;
 
 /** The whole fleet falls due in the same minute. */
 export async function benchQueueing(seeds: string, rounds: number) {
-  const [ours, bare, latencies]: number[][] = [[], [], []];
+  const [ours, bare, latencies, ourCpu, bareCpu]: number[][] = [[], [], [], [], []];
   const compare = async (fleet: Fleet) => {
     const { db, pids } = fleet;
     const devices = await db.devices.countDocuments({ deleted: false });
@@ -24,11 +36,19 @@ export async function benchQueueing(seeds: string, rounds: number) {
       await db.devices.updateMany({ deleted: false }, { $set: { next_due_at: due } });
       await db.devices.db.admin().command({ fsync: 1 });
       if (turn % 4 === 0 || turn % 4 === 3) {
-        bare.push(await bareWrites(fleet, due));
+        const write = await bareWrites(fleet, due);
+        const writing = timed(write);
+        bareCpu.push(sum(await cpuUsed([process.pid, pids[1]], () => writing)));
+        bare.push(await writing);
       } else {
         process.kill(pids[0], 'SIGCONT');
         const queueing = timed(() => until(async () => !(await db.devices.findOne({ next_due_at: due }))));
-        latencies.push(await worstLatency(fleet, queueing));
+        const [cpu, worst] = await Promise.all([
+          cpuUsed(pids, () => queueing),
+          worstLatency(fleet, queueing),
+        ]);
+        ourCpu.push(sum(cpu));
+        latencies.push(worst);
         ours.push(await queueing);
       }
       assert.equal(await db.jobs.countDocuments({ state: 'pending' }), devices);
@@ -47,6 +67,14 @@ export async function benchQueueing(seeds: string, rounds: number) {
         duration(b),
         ...judged(a, b, 1.5),
         duration(Math.max(...latencies)),
+      ],
+      [
+        'CPU, with mongod',
+        duration(median(ourCpu)),
+        duration(median(bareCpu)),
+        ratio(median(ourCpu), median(bareCpu)),
+        '',
+        '',
       ],
     ],
   );
@@ -67,10 +95,10 @@ async function bareWrites({ db }: Fleet, due_at: Date) {
       },
     })),
   }));
-  return timed(async () => {
+  return async () => {
     for (const { jobs, moves } of batches) {
       await db.jobs.insertMany(jobs, { ordered: false });
       await db.devices.bulkWrite(moves, { ordered: false });
     }
-  });
+  };
 }

@@ -41,18 +41,21 @@ export function benchRoutes(seeds: string) {
     withFleet(seeds, LARGE, async (large) => {
       const fleets = [small, large];
       const ids = await Promise.all(fleets.map(idsIn));
-      const asking = (requests: Request[]) => async (size: number, round: number, note: Note) => {
+      const asking = (requests: Request[]) => (size: number, round: number) => {
         const known = { ...ids[size] };
-        for (const request of requests)
-          note(`${request.method} ${request.path}`, await ask(fleets[size], request, known, round));
+        return requests.map((request): Step => [
+          `${request.method} ${request.path}`,
+          () => ask(fleets[size], request, known, round),
+        ]);
       };
       report('Reading', await inTurns(ROUNDS.reads, asking(reads())));
       const idle = await coresUsed([...small.pids, ...large.pids], () => sleep(5 * SECOND));
       report('Changing', await inTurns(ROUNDS.changes, asking(CHANGES)));
-      const commanding = async (size: number, _: number, note: Note) => {
-        for (const command of COMMANDS)
-          note(`bkp-coordinator ${command}`, await timed(() => runCommand(fleets[size], command)));
-      };
+      const commanding = (size: number) =>
+        COMMANDS.map((command): Step => [
+          `bkp-coordinator ${command}`,
+          () => timed(() => runCommand(fleets[size], command)),
+        ]);
       report('Command', await inTurns(ROUNDS.commands, commanding));
       printTable(
         ['Idle, share of a core', `${number(SMALL)} devices`, `${number(LARGE)} devices`],
@@ -62,16 +65,19 @@ export function benchRoutes(seeds: string) {
   );
 }
 
-type Note = (name: string, milliseconds: number) => void;
+type Step = [name: string, time: () => Promise<number>];
 
-async function inTurns(rounds: number, work: (size: number, round: number, note: Note) => Promise<void>) {
+/** The fleets take turns at each step, so that other work on the machine slows both alike. */
+async function inTurns(rounds: number, stepsOf: (size: number, round: number) => Step[]) {
   const timings: Timings = new Map();
   for (let round = 0; round < rounds; round++) {
-    for (const size of round % 2 === 0 ? [0, 1] : [1, 0]) {
-      await work(size, round, (name, milliseconds) => {
+    const steps = [stepsOf(0, round), stepsOf(1, round)];
+    for (const at of steps[0].keys()) {
+      for (const size of round % 2 === 0 ? [0, 1] : [1, 0]) {
+        const [name, time] = steps[size][at];
         if (!timings.has(name)) timings.set(name, [[], []]);
-        timings.get(name)![size].push(milliseconds);
-      });
+        timings.get(name)![size].push(await time());
+      }
     }
   }
   return timings;
