@@ -67,6 +67,13 @@ export class KnownFolders {
     return undefined;
   }
 
+  /** A share that stumbles can hide entries from the walk alone, and that tree must not stand for the survey. */
+  leave(path: BytePath, folder: SurveyedFolder | undefined, tree: Id, leaves: number): void {
+    if (!folder) return;
+    folder.tree = tree;
+    if (leaves !== folder.leaves) this.distrust(path);
+  }
+
   /** Has the next backup look again at this path, and so at each folder above it. */
   distrust(path: BytePath): void {
     for (let below; path !== below; [below, path] = [path, parentPath(path)]) {
@@ -81,6 +88,8 @@ export class KnownFolders {
   async remember(root: Id, added: Pack[]): Promise<void> {
     const { memos } = this.repository;
     if (!memos) return;
+    // As in `leave`, for folders that the walk never met.
+    for (const [path, { tree }] of this.survey) if (tree === undefined) this.distrust(path);
     const records = Buffer.allocUnsafeSlow(this.survey.size * RECORD_BYTES);
     const treePacks = new Set(added.filter(holdsTrees).map(({ id }) => id));
     let filled = 0;

@@ -65,12 +65,13 @@ export function createTasks(selection: Selection): SurveyTasks {
     const directory = system.statHandle(fd);
     found.identity = identityOf(directory);
     const settled = settledBefore();
-    // What the stamps lack: the names, the owners' names, and which directories are entered.
-    let text = `${path}\0`;
+    // What the stamps lack: the names, the owners' names, and which directories are entered. The
+    // directory's own times betray an entry that came after this survey, was saved, and has gone again.
+    let text = `${path}\0${directory.mtime}${directory.ctime}`;
     let words = 0;
     let uid = -1;
     let gid = -1;
-    let restless = false;
+    let restless = settlingTime(directory) > 0;
     for (const name of namesOf(part, fd, remaining)) {
       entriesSeen++;
       if (!excludes.isEmpty && excludes.matches(childPath(path, name))) continue;

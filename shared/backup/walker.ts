@@ -88,7 +88,7 @@ export class Walker {
       const directory = opened!;
       const { surveyed, first } = start;
       const { subtree, leaves } = first ? await this.saveTree(directory, first) : this.reuseTree(surveyed!);
-      if (surveyed) surveyed.tree = subtree;
+      this.run.known.leave(directory.path, surveyed, subtree, leaves);
       if (leaves === 0 && directory.plan?.isSource) await this.rules.onEmptySource?.(directory.path);
       return { node: { ...directory.node, subtree }, leaves };
     } catch (error) {

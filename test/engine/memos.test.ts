@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { afterEach, expect, test, vi } from 'vitest';
 import type { BackupOptions } from '../../shared/backup/backup.js';
 import { createTasks } from '../../shared/backup/survey-tasks.js';
+import type { BackupSetup } from '../../shared/backup/tasks.js';
 import { check } from '../../shared/check/check.js';
 import { takeInventory } from '../../shared/repository/inventory.js';
 import { WorkerPool } from '../../shared/threads/pool.js';
@@ -88,6 +89,34 @@ test.for(Object.keys(CHANGES))('%s, deep in a known folder, is saved', async (na
   const bench = await backedUp();
   CHANGES[name](bench.path('a/b/c/deep'), bench);
   expect((await scannedBy(bench)).scanned).not.toContain('/z');
+  await bench.expectRestoresSource();
+});
+
+test('a file that came during one backup and went after it is not in the next', async () => {
+  const bench = await Workbench.with(FILES);
+  await settle();
+  // The totals come between the survey and the walk.
+  const first = await bench.backup({ onTotals: () => bench.write({ 'a/b/c/.lock': 'passing' }) });
+  fs.rmSync(bench.path('a/b/c/.lock'));
+  expect([first.figures.files, (await scannedBy(bench)).result.figures.files]).toEqual([5, 4]);
+});
+
+test.for(['deep', 'empty'])('an entry “%s” that hid from one walk is in the next backup', async (name) => {
+  const bench = await Workbench.with(FILES);
+  fs.mkdirSync(bench.path('a/b/c/empty'));
+  await settle();
+  // As a share that stumbles would: the survey saw it, and no time or stamp shows that it was ever away.
+  const { setUp } = WorkerPool.prototype;
+  const hiding = vi.spyOn(WorkerPool.prototype, 'setUp').mockImplementation(function (this: never, setup) {
+    const { selection } = setup as BackupSetup;
+    setUp.call(
+      this,
+      selection ? { ...(setup as object), selection: { ...selection, exclude: [name] } } : setup,
+    );
+  });
+  await bench.backup();
+  hiding.mockRestore();
+  expect((await scannedBy(bench)).scanned).toEqual(expect.arrayContaining(['/a/b/c']));
   await bench.expectRestoresSource();
 });
 
