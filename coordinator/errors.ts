@@ -39,6 +39,8 @@ const byKind = {
       sso_refused: (cause: string) => `Single sign-on failed: ${cause}.`,
       sso_email_unverified: () =>
         'The provider has not verified your email, so it cannot match an invitation.',
+      sso_ambiguous: () =>
+        'More than one customer has added your email. Open your invitation link in this browser, then use single sign-on.',
       sso_not_invited: () => 'Nobody here matches that account. Ask an admin to invite you.',
       enrollment_token_refused: () =>
         'This enrolment token is unknown, has expired or was already used. Ask for a new one.',

@@ -34,7 +34,8 @@ export async function holderOfPassword(
   try {
     return await guess(people, [
       { key: `address ${networkOf(browser.address)}`, most: MAX_GUESSES_BY_ADDRESS },
-      { key: `email ${email}`, most: MAX_GUESSES_FOR_ACCOUNT },
+      // The right password of one person with this email is also a guess at each other's.
+      { key: `email ${email}`, most: MAX_GUESSES_FOR_ACCOUNT, countsRight: true },
     ]);
   } catch (error) {
     const known = people.find((person) => knowsBrowser(masterKey, browser, person));

@@ -16,6 +16,8 @@ export interface GuessCount {
 export interface Allowance {
   key: string;
   most: number;
+  /** Whether a right guess stays counted too. */
+  countsRight?: true;
 }
 
 /** Whoever has one IPv6 address has its whole /64. */
@@ -27,7 +29,7 @@ export function networkOf(address: string): string {
 
 /**
  * Makes a guess if every allowance has room. It is counted first, so that guesses made at once, on any
- * coordinators, cannot pass the limit. Only one that fails with the code `wrong` stays counted.
+ * coordinators, cannot pass the limit. One that fails with the code `wrong` stays counted.
  */
 export async function throttled<Result>(
   context: Context,
@@ -35,20 +37,22 @@ export async function throttled<Result>(
   wrong: string,
   guess: () => Promise<Result>,
 ): Promise<Result> {
-  let toRefund: Pick<GuessCount, '_id' | 'expires_at'>[] = [];
+  let toRefund: { window: Pick<GuessCount, '_id' | 'expires_at'>; countsRight?: true }[] = [];
   try {
-    for (const { key, most } of allowances) {
+    for (const { key, most, countsRight } of allowances) {
       const { count, ...window } = await countGuess(context, key);
-      toRefund.push(window);
+      toRefund.push({ window, countsRight });
       const wait = window.expires_at.getTime() - context.clock.now().getTime();
       if (count > most) throw errors.sign_in_throttled(Math.ceil(wait / MINUTE));
     }
-    return await guess();
+    const result = await guess();
+    toRefund = toRefund.filter(({ countsRight }) => !countsRight);
+    return result;
   } catch (error) {
     if (hasCode(error, wrong)) toRefund = [];
     throw error;
   } finally {
-    for (const window of toRefund) await context.db.guesses.updateOne(window, { $inc: { count: -1 } });
+    for (const { window } of toRefund) await context.db.guesses.updateOne(window, { $inc: { count: -1 } });
   }
 }
 

@@ -77,6 +77,21 @@ test('only a verified email matches an invitation, and only that of a person who
   expect(await signIn(page, atEntra)).toContain('Your access is disabled');
 });
 
+test('a customer that adds a stranger’s email does not get their sign-ins', async () => {
+  const squatter = await invite(rig.api, { tenant: await rig.addTenant() });
+  const { id, subject, link } = await addPerson({ email: squatter.email, tenant: rig.tenant });
+  const page = await visit();
+  expect(await signIn(page, subject)).toContain('More than one customer');
+
+  const byLink = new PersonApi(rig.api.url);
+  await byLink.follow(link);
+  await goToProvider(page);
+  const known = Object.entries(byLink.cookies).filter(([name]) => name.includes('known'));
+  await page.context().addCookies(known.map(([name, value]) => ({ name, value, url: rig.api.url })));
+  expect(await logInThere(page, subject)).toBe(id);
+  expect(await signIn(page, subject)).toBe(id);
+});
+
 test('an answer is refused if it is a no, is for another attempt, is late, or comes to another browser', async () => {
   const { subject } = await addPerson();
   const page = await visit();

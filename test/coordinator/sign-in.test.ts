@@ -184,6 +184,11 @@ test("inviting someone's email to another customer gives no hold on their accoun
   });
   expect((await newBrowser().signIn(email)).body).toMatchObject({ id, tenant: null });
 
+  const statuses = [];
+  for (let guess = 2; guess <= margins.MAX_GUESSES_FOR_ACCOUNT; guess++)
+    statuses.push((await newBrowser().signIn(email, 'chosen by the outsider')).status);
+  expect(statuses.slice(-2)).toEqual([200, 429]);
+
   const search = async (api: CoordinatorApi) =>
     (await api.get<ApiPage<PersonView>>('/api/people?search=E (OPS')).items;
   expect([await search(rig.api), await search(outsider)]).toMatchObject([[{ id }], []]);

@@ -119,6 +119,6 @@ export const signInRoutes = [
       answer: z.string().describe('The query with which the provider sent the browser back'),
     }),
     prove: async (services, browser, { answer }) =>
-      holderOfIdentity(services, await ssoOf(services).finish(browser, answer)),
+      holderOfIdentity(services, browser, await ssoOf(services).finish(browser, answer)),
   }),
 ];
