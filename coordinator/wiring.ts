@@ -118,7 +118,7 @@ async function openServices(settings: Settings, { clock, log, teardown }: Surrou
   const selfBackup = new SelfBackup(context, fleetStorage, masterKey, { mongoUrl, storageUrl, stateDir });
   teardown.add(() => selfBackup.close());
   const repositories = new ManagedRepositories(context, fleetStorage, masterKey);
-  const commitPool = new CommitPool(storageUrl, masterKey);
+  const commitPool = new CommitPool(storageUrl, masterKey, () => fleetStorage.confirmClock());
   teardown.add(() => commitPool.close());
   const sampler = new Sampler(context, noticingTampering(context, fleetStorage, censusThread(storageUrl)));
   teardown.add(() => sampler.close());

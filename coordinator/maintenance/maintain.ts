@@ -37,6 +37,8 @@ export async function maintain(subject: Subject, books: Books): Promise<Round> {
   const schedule = new LockSchedule(record._id, before.floorDays);
   const after = (wait: number): Date => new Date(now.getTime() + wait);
   const stepIsDue = schedule.dueAt(record.locking_to) <= now && !record.purging;
+  // No lock can be shortened, so one step by a clock that is years ahead would bind the bucket for good.
+  if (stepIsDue) await books.confirmClock();
   const lockingTo = stepIsDue ? schedule.target(now) : record.locking_to;
 
   let problem: Round['problem'];

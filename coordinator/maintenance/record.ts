@@ -20,6 +20,7 @@ export interface RepositoryRecord extends Owner, VerificationFields {
   locking_to: Date;
   /** Every object that is not condemned is locked until then, at least. It trails `locking_to` during a step. */
   locked_until: Date;
+  floor_raised_at?: Date;
   /** Names the current ledger of condemned objects, if there are any. */
   ledger_id: string | null;
   /** The keys of packs that were found damaged. Backups do not use them. */
@@ -80,8 +81,22 @@ export async function reconsider(
   await db.repositories.updateMany(which, {
     ...change,
     $inc: { ...change.$inc, fence: 1 },
-    $min: { due_at: clock.now() },
+    $min: { ...change.$min, due_at: clock.now() },
   });
+}
+
+/** A higher floor leaves every lock too short until its repository takes a step. */
+export function followFloor(context: Context, formerDays: number, days: number): Promise<void> {
+  if (days <= formerDays) return reconsider(context, {});
+  const now = context.clock.now();
+  // What was written under a floor of 0 has no lock at all.
+  const relock = formerDays === 0 && { $min: { locked_until: now } };
+  return reconsider(context, {}, { $set: { floor_raised_at: now }, ...relock });
+}
+
+/** Not during a purge, where `prune_asked` means that nothing has been ruled on yet. */
+export function askForPrune(context: Context, _id: string): Promise<void> {
+  return reconsider(context, { _id, purging: { $exists: false } }, { $set: { prune_asked: true } });
 }
 
 /** From now on, backups store again whatever these packs hold. */

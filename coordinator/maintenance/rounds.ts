@@ -1,6 +1,6 @@
 import { createBirpc } from 'birpc';
 import { MINUTE } from '../../shared/clock.js';
-import { messageOf } from '../../shared/coded-error.js';
+import { hasCode, messageOf } from '../../shared/coded-error.js';
 import { fromNow, type Context } from '../context.js';
 import type { MasterKey } from '../keys/master-key.js';
 import { Duty, type DutyTerms, type TurnEnd } from '../repositories/duty.js';
@@ -38,9 +38,7 @@ export class Rounds {
     private readonly storageUrl: string,
     private readonly masterKey: MasterKey,
   ) {
-    this.duty = new Duty(context, TERMS, () =>
-      this.duty.turn({ due_at: { $lte: context.clock.now() } }, (record) => this.runRound(record)),
-    );
+    this.duty = new Duty(context, TERMS, () => this.takeNext());
   }
 
   startDue(): void {
@@ -50,6 +48,17 @@ export class Rounds {
   close(): Promise<void> {
     this.duty.closed = true;
     return this.threads.close();
+  }
+
+  private async takeNext(): Promise<boolean> {
+    const due = { due_at: { $lte: this.context.clock.now() } };
+    if (!(await this.context.db.repositories.findOne(due, { projection: { _id: 1 } }))) return false;
+    // By a clock that is far ahead, every repository would be given its next round years from now.
+    // Any other failure of storage comes again in the round, which records it.
+    await this.fleet.confirmClock().catch((error: unknown) => {
+      if (hasCode(error, 'clocks_differ')) throw error;
+    });
+    return this.duty.turn(due, (record) => this.runRound(record));
   }
 
   private async runRound(record: RepositoryRecord): Promise<TurnEnd> {

@@ -19,10 +19,13 @@ export class CommitPool {
   constructor(
     private readonly storageUrl: string,
     private readonly masterKey: MasterKey,
+    private readonly confirmClock: () => Promise<void>,
   ) {}
 
   /** `writeCommit`, on a thread. */
   async run(owner: Owner, order: Pick<CommitTask, 'work' | 'terms'>, mayWrite: MayWrite): Promise<Written> {
+    // A commit sets locks from our clock, and none can be shortened.
+    if (order.terms.lockedUntil) await this.confirmClock();
     let recording: Promise<void> | undefined;
     const listen = (ours: MessagePort): unknown =>
       ours.once('message', (verified: Verified) => {

@@ -50,6 +50,8 @@ export class ManagedRepositories {
     if (await this.context.db.snapshots.findOne({ device_id: owner.device_id })) {
       throw errors.repository_vanished();
     }
+    // Its first lock date is kept for good.
+    await this.fleet.confirmClock();
     const locked = locking(storage, await lockDateOf(this.context, owner));
     await initRepository(locked, this.credentials(owner).password, { managed: true }).catch(
       (error: unknown) => {

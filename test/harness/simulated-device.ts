@@ -148,10 +148,10 @@ export class SimulatedDevice {
     return (await (await this.upload()).commit()).snapshot_id;
   }
 
-  async maintain() {
+  async maintain(confirmClock = async () => {}) {
     // Its files are noise that is replaced wholesale, which is just what an attack looks like.
     await clearHolds(this.context, this.owner.device_id, { expected: true });
-    const books = booksOf(this.context, this.owner.device_id, async () => undefined);
+    const books = booksOf(this.context, this.owner.device_id, confirmClock);
     const round = await maintain(
       { storage: this.storage, password: this.password, enforcesLocks: true },
       books,

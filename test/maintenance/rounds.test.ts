@@ -3,6 +3,7 @@ import { cancelPurge, orderPurge } from '../../coordinator/maintenance/purge-ord
 import { markUnsound, reconsider } from '../../coordinator/maintenance/record.js';
 import { secureSnapshot } from '../../coordinator/maintenance/secure.js';
 import { lockStatusOf } from '../../coordinator/maintenance/status.js';
+import { askForPrune, followFloor } from '../../coordinator/maintenance/record.js';
 import { DAY } from '../../shared/clock.js';
 import { keyOf } from '../../shared/repository/layout.js';
 import { FLOOR, SimulatedDevice, useDatabase } from '../harness/simulated-device.js';
@@ -123,6 +124,35 @@ test.for(['a pack', 'a snapshot'])(
       expect(lockedUntil).toBeGreaterThan(+device.clock.now() + FLOOR);
   },
 );
+
+test('a clock that jumps years ahead moves no lock', async () => {
+  const { device } = await withTwoSnapshots();
+  const locks = async () => [
+    (await device.db.repositories.findOne({ _id: device.owner.device_id }))!.locking_to,
+    ...[...device.storage.objects.values()].map(({ lockedUntil }) => lockedUntil),
+  ];
+  const before = await locks();
+  device.clock.advance(3650 * DAY);
+  await expect(device.maintain(() => Promise.reject(new Error('clocks differ')))).rejects.toThrow('differ');
+  expect(await locks()).toEqual(before);
+});
+
+test('what was written under a floor of 0 is locked as soon as there is a floor again', async () => {
+  const { device } = await withTwoSnapshots();
+  for (const object of device.storage.objects.values()) object.lockedUntil = 0;
+  await followFloor(device.context, 0, FLOOR / DAY);
+  await device.maintain();
+  await device.expectKeptAreLocked();
+});
+
+test('asking for a prune does not make a purge that has begun look whole', async () => {
+  const { device } = await withTwoSnapshots();
+  const { device_id } = device.owner;
+  await orderPurge(device.context, [device_id]);
+  await device.wait(60 * DAY);
+  await askForPrune(device.context, device_id);
+  await expect(cancelPurge(device.context, device_id)).rejects.toMatchObject({ code: 'purge_under_way' });
+});
 
 test('a damaged pack is stored again by the next backup, and then pruned', async () => {
   const { device } = await withTwoSnapshots();

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { NEWEST_COMPLETE } from '../../../shared/retention/plan.js';
 import { errors } from '../../errors.js';
 import { RETENTION_SOURCES, retentionSchema } from '../../fleet/retention.js';
-import { reconsider } from '../../maintenance/record.js';
+import { askForPrune } from '../../maintenance/record.js';
 import { secureSnapshot } from '../../maintenance/secure.js';
 import { lockStatusOf } from '../../maintenance/status.js';
 import { inheritedRetentionOf, judgeSnapshots, retentionOf } from '../../maintenance/verdicts.js';
@@ -132,7 +132,7 @@ export const retentionRoutes = [
         : verdict?.snapshot.keptFor?.[0];
       if (obstacle) throw errors.snapshot_must_stay(obstacle);
       await services.db.snapshots.updateOne({ _id: snapshot._id }, { $set: { forgotten: true } });
-      await reconsider(services, { _id: snapshot.device_id }, { $set: { prune_asked: true } });
+      await askForPrune(services, snapshot.device_id);
     },
   }),
   route({
@@ -154,7 +154,7 @@ export const retentionRoutes = [
     result: repositoryView,
     async handle(services, { scope, id }) {
       const owner = await ownerIn(services, scope, id);
-      await reconsider(services, { _id: owner.device_id }, { $set: { prune_asked: true } });
+      await askForPrune(services, owner.device_id);
       return viewOfRepository(services, owner);
     },
   }),

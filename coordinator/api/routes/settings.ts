@@ -5,7 +5,7 @@ import { concurrencyField, stalenessField, timezoneField } from '../../fleet/fie
 import { readPlatformSettings, updatePlatformSettings } from '../../fleet/platform-settings.js';
 import { retentionSchema } from '../../fleet/retention.js';
 import { checkLockFloor } from '../../storage/lock-floor.js';
-import { reconsider } from '../../maintenance/record.js';
+import { followFloor } from '../../maintenance/record.js';
 import { route } from '../route.js';
 
 const settingsFields = z.strictObject({
@@ -51,10 +51,10 @@ export const settingsRoutes = [
     async handle(services, { principal, body }) {
       if ('retention' in body || 'lock_floor_days' in body) requirePermission(principal, 'retention:manage');
       checkLockFloor(services, services.fleetStorage, body.lock_floor_days ?? 0);
+      const { lock_floor_days: formerFloor } = await readPlatformSettings(services);
       await updatePlatformSettings(services, body);
       await catchUpDevices(services);
-      // A higher floor leaves every lock too short until its repository takes a step.
-      if ('lock_floor_days' in body) await reconsider(services, {});
+      if (body.lock_floor_days !== undefined) await followFloor(services, formerFloor, body.lock_floor_days);
       return readPlatformSettings(services);
     },
   }),
