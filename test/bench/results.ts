@@ -9,6 +9,8 @@ export interface Row {
 
 /** Two runs of one tool differ by up to 35%. */
 const OUTPACED_AT = 1.4;
+/** Speed that is bought with more storage than this does not count. */
+const MOST_SIZE = 1.05;
 
 export function printTable(headings: string[], rows: string[][]) {
   const lines = [headings, headings.map(() => '---'), ...rows].map((cells) => `| ${cells.join(' | ')} |`);
@@ -68,7 +70,7 @@ function cellsOf({ name, target, peers }: Row, runs: Record<string, Measurement[
   const sized = ranked.find(({ peer }) => peer === 'restic') ?? ranked[0];
   return [
     ...[name, seconds(ours.wallSeconds), faster, other, `${ratio.toFixed(2)}×`],
-    verdict(`${target}×`, ratio >= target),
+    verdict(`${target}×`, ratio >= target && (ours.storedBytes ?? 0) <= MOST_SIZE * (sized.storedBytes ?? 0)),
     `${ours.cpuSeconds.toFixed(1)} / ${ranked[0].cpuSeconds.toFixed(1)} s`,
     `${megabytes(ours.peakBytes)} / ${megabytes(ranked[0].peakBytes)}`,
     ours.storedBytes ? `${megabytes(ours.storedBytes)} / ${megabytes(sized.storedBytes!)}` : '',
