@@ -33,13 +33,14 @@ export class AlertChanges {
   private readonly resolving: Record<Resolution, string[]> = { recovered: [], retired: [], replaced: [] };
   private readonly amending = new Map<string, Partial<Alert>>();
 
-  /** Makes the alert for one key say `problem`. Only another kind or severity is news. */
+  /** Makes the alert for one key say `problem`. Only another kind or severity, or a greater extent, is news. */
   match(alert: Alert | undefined, problem: Problem | undefined): void {
     if (alert && !problem) return this.resolve(alert, 'recovered');
     if (!problem) return;
-    if (alert?.kind !== problem.kind || alert.severity !== problem.severity)
+    const { kind, severity, message, extent = 0 } = problem;
+    if (alert?.kind !== kind || alert.severity !== severity || extent > (alert.extent ?? 0))
       return this.replace(alert, problem);
-    if (alert.message !== problem.message) this.amend(alert, { message: problem.message });
+    if (alert.message !== message) this.amend(alert, { message, extent });
   }
 
   replace(alert: Alert | undefined, problem: Problem): void {

@@ -48,7 +48,27 @@ async function align(context: Context, open: Alert[], found: Concern[]): Promise
   const concerns = new Map(found.map((concern) => [concern.key, concern]));
   for (const keys of batchesOf([...new Set([...alerts.keys(), ...concerns.keys()])], CHANGES_AT_ONCE)) {
     const changes = new AlertChanges();
-    for (const key of keys) changes.match(alerts.get(key), concerns.get(key));
+    const ended = keys.flatMap((key) => (concerns.has(key) ? [] : alerts.get(key)!));
+    const retired = await retiredAmong(context, ended);
+    for (const key of keys) {
+      const alert = alerts.get(key);
+      if (alert && retired.has(alert)) changes.resolve(alert, 'retired');
+      else changes.match(alert, concerns.get(key));
+    }
     await changes.apply(context);
   }
+}
+
+/** Those whose device or customer has left, which is no recovery. */
+async function retiredAmong({ db }: Context, alerts: Alert[]): Promise<Set<Alert>> {
+  if (alerts.length === 0) return new Set();
+  const among = (field: 'device_id' | 'tenant_id'): { $in: string[] } => ({
+    $in: alerts.flatMap((alert) => alert[field] ?? []),
+  });
+  const found = await Promise.all([
+    db.devices.distinct('_id', { _id: among('device_id'), deleted: true }),
+    db.tenants.distinct('_id', { _id: among('tenant_id'), retired_at: { $exists: true } }),
+  ]);
+  const gone = new Set<string | null>(found.flat());
+  return new Set(alerts.filter(({ device_id, tenant_id }) => gone.has(device_id) || gone.has(tenant_id)));
 }

@@ -26,21 +26,29 @@ export async function digestOf(
   to: number,
 ): Promise<Digest> {
   const scope = tenant_id === null ? {} : { tenant_id };
-  const [opened, resolved] = await Promise.all([
-    tally(context, {
-      ...scope,
-      open: true,
-      opened_in: { $gt: from ?? 0, $lte: to },
-      acknowledged_until: null,
-    }),
-    tally(context, {
-      ...scope,
-      open: false,
-      resolved_in: { $gt: from ?? to, $lte: to },
-      resolution: { $ne: 'replaced' },
-    }),
-  ]);
-  return { opened, resolved };
+  const opening = { ...scope, open: true, opened_in: { $gt: from ?? 0, $lte: to }, acknowledged_until: null };
+  const ending: Filter<Alert> = {
+    ...scope,
+    open: false,
+    resolved_in: { $gt: from ?? to, $lte: to },
+    resolution: { $ne: 'replaced' },
+  };
+  const [opened, resolved] = await Promise.all([tally(context, opening), tally(context, ending)]);
+  if (opened.count === 0 || resolved.count === 0) return { opened, resolved };
+  // What has come back has not recovered, and a receiver that heard so would close a live incident.
+  const back = await keysInBoth(context, opening, ending);
+  return { opened, resolved: await tally(context, { ...ending, key: { $nin: back } }) };
+}
+
+function keysInBoth({ db }: Context, open: Filter<Alert>, closed: Filter<Alert>): Promise<string[]> {
+  return db.alerts
+    .aggregate<{ _id: string }>([
+      { $match: { $or: [open, closed] } },
+      { $group: { _id: '$key', states: { $addToSet: '$open' } } },
+      { $match: { states: { $size: 2 } } },
+    ])
+    .map(({ _id }) => _id)
+    .toArray();
 }
 
 async function tally(context: Context, filter: Filter<Alert>): Promise<Tally> {

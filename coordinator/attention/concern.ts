@@ -29,6 +29,8 @@ export interface Concern<Kind extends string = ConcernKind> {
   message: string;
   /** Null where nothing records it. */
   since: Date | null;
+  /** Grows when the same problem gets worse in a way that is news. */
+  extent?: number;
 }
 
 export function platformConcern(

@@ -15,7 +15,7 @@ export interface RepositoryCheck {
   kind: ConcernKind;
   severity: Severity;
   filter: Filter<RepositoryRecord>;
-  describe(record: RepositoryRecord): Pick<Concern, 'message' | 'since'>;
+  describe(record: RepositoryRecord): Pick<Concern, 'message' | 'since' | 'extent'>;
 }
 
 /** Verification tries again every few minutes, and most of its failures pass. */
@@ -43,6 +43,7 @@ const DAMAGE: RepositoryCheck = {
     return {
       message: `Its backups are damaged, ${loss}. A new backup heals what the device still has.`,
       since,
+      extent: snapshots > 0 ? 1 : 0,
     };
   },
 };
@@ -82,6 +83,7 @@ function anomalies(retired: string[]): RepositoryCheck {
         )
         .join(' '),
       since: holds[0]?.time ?? null,
+      extent: Math.max(...holds.map(({ time }) => time.getTime())),
     }),
   };
 }
@@ -93,10 +95,15 @@ function laggingLocks({ clock }: Context, floorDays: number): RepositoryCheck {
     claimed_until: { $gt: clock.now() },
     problem: null,
   };
+  const catchingUp = { floor_raised_at: { $gt: fromNow(clock, -DAY) }, problem: null };
   return {
     kind: 'lock_behind',
     severity: 'high',
-    filter: { locked_until: { $lt: fromNow(clock, floorDays * DAY) }, $nor: [beingRelocked], ...NOT_PURGING },
+    filter: {
+      locked_until: { $lt: fromNow(clock, floorDays * DAY) },
+      $nor: [beingRelocked, catchingUp],
+      ...NOT_PURGING,
+    },
     describe: ({ locked_until }) => ({
       message:
         `Its backups are locked only until ${dayOf(locked_until)}, ` +

@@ -72,6 +72,6 @@ async function platformQuota(context: Context): Promise<Concern[]> {
 /** Undefined while there is room. Backups stop short of the quota itself, at the first pack that does not fit. */
 function describeQuota(quota: number, room: number, refusedBytes = 0): string | undefined {
   if (room > quota * LAST_SHARE && room >= refusedBytes) return undefined;
-  const [left, all] = [Math.max(0, room), quota].map((bytes) => prettyBytes(bytes, { binary: true }));
+  const [left, all] = [Math.max(0, room), quota].map((bytes) => prettyBytes(bytes));
   return `The storage quota of ${all} has ${left} left. Backups that do not fit fail.`;
 }

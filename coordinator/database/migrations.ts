@@ -20,10 +20,10 @@ const MIGRATIONS: ((db: Collections) => Promise<unknown>)[] = [
 
 export const SCHEMA_VERSION = MIGRATIONS.length;
 
-export async function migrate(db: Collections): Promise<void> {
+export async function migrate(db: Collections, upTo = SCHEMA_VERSION): Promise<void> {
   const found = await establishSingleton(db, 'schema_version', () => 0);
   if (found > SCHEMA_VERSION) throw errors.database_too_new(found, SCHEMA_VERSION);
-  for (const [position, migration] of MIGRATIONS.entries()) {
+  for (const [position, migration] of MIGRATIONS.slice(0, upTo).entries()) {
     if (position < found) continue;
     await migration(db);
     await db.singletons.updateOne({ _id: 'schema_version' }, { $max: { value: position + 1 } });

@@ -29,7 +29,7 @@ export async function attempt(sender: Sender, delivery: Delivery, to: Channel | 
   try {
     return await (to.transport === 'webhook'
       ? call(sender, delivery, to)
-      : mail(sender, delivery, to.recipients));
+      : mailInOrder(sender, delivery, to.recipients));
   } catch (error) {
     const cause = messageOf(error);
     sender.log.warn({ delivery: delivery._id, cause }, 'A message could not be sent');
@@ -59,6 +59,19 @@ async function call(sender: Sender, delivery: Delivery, channel: WebhookChannel)
     publicOr: tenant === null ? undefined : sender.webhookNetworks,
   };
   return { reached: [], problem: await callWebhook({ ...target, id, time: sender.clock.now(), body }) };
+}
+
+/** Or a recipient who was put off could hear of a recovery first, and of the failure after it. */
+async function mailInOrder(sender: Sender, delivery: Delivery, recipients: string[]): Promise<Outcome> {
+  const { _id, destination_id, content } = delivery;
+  if (content.type !== 'alerts') return mail(sender, delivery, recipients);
+  const earlier = await sender.db.deliveries
+    .find({ destination_id, state: 'pending', _id: { $lt: _id } }, { projection: { reached: 1 } })
+    .toArray();
+  const ready = recipients.filter((one) => earlier.every(({ reached }) => reached.includes(one)));
+  const outcome = await mail(sender, delivery, ready);
+  if (ready.length === recipients.length) return outcome;
+  return { reached: outcome.reached, problem: outcome.problem ?? 'It waits behind an earlier message.' };
 }
 
 async function mail(sender: Sender, delivery: Delivery, recipients: string[]): Promise<Outcome> {

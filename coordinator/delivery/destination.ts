@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { Collection, Document, Filter, OptionalUnlessRequiredId, WithId } from 'mongodb';
 import { z } from 'zod';
 import type { Scope } from '../access/principal.js';
@@ -71,10 +72,12 @@ export class Destinations<Kind extends Destination> {
     throw errors.too_many_destinations(this.noun, most);
   }
 
-  /** The change may be the cure, so its failure is forgotten and what waits for it is tried again at once. */
-  async change({ _id }: Destination, fields: Partial<Kind>): Promise<void> {
+  /** Any change but a new name may be the cure, so its failure is forgotten. What waits is tried again at once. */
+  async change(before: Kind, fields: Partial<Kind>): Promise<void> {
+    const { _id, name } = before;
     const { db, clock } = this.context;
-    const changes: Document = { $set: fields, $unset: { failure: true } };
+    const mayCure = !isDeepStrictEqual({ ...before, ...fields, name }, before);
+    const changes: Document = { $set: fields, ...(mayCure && { $unset: { failure: true } }) };
     await this.collection.updateOne({ _id } as Filter<Kind>, changes);
     await db.deliveries.updateMany(
       { destination_id: _id, state: 'pending' },

@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import { request as httpRequest, type IncomingMessage } from 'node:http';
 import { request as httpsRequest } from 'node:https';
 import { networkInterfaces } from 'node:os';
+import ipaddr from 'ipaddr.js';
 import { useAgent } from 'request-filtering-agent';
 import { SECOND } from '../../shared/clock.js';
 import { messageOf } from '../../shared/coded-error.js';
@@ -29,7 +30,7 @@ export async function callWebhook({ url, key, id, time, body, publicOr }: Call):
   const request = (url.protocol === 'https:' ? httpsRequest : httpRequest)(url, {
     method: 'POST',
     agent: publicOr
-      ? useAgent(url.href, { allowIPAddressList: publicOr, denyIPAddressList: ownAddresses() })
+      ? useAgent(url.href, { allowIPAddressList: publicOr, filter: (address) => !isOwn(address, publicOr) })
       : false,
     signal: timeout,
     headers: {
@@ -55,11 +56,11 @@ export async function callWebhook({ url, key, id, time, body, publicOr }: Call):
   }
 }
 
-/** A public address can be the coordinator's own too. */
-function ownAddresses(): string[] {
-  return Object.values(networkInterfaces()).flatMap((addresses = []) =>
-    addresses.map(({ address }) => address),
-  );
+/** A public address, or one in an allowed range, can be the coordinator's. Only naming it alone allows that. */
+function isOwn(address: string, allowed: string[]): boolean {
+  if ([address, `${address}/32`, `${address}/128`].some((alone) => allowed.includes(alone))) return false;
+  const own = Object.values(networkInterfaces()).flatMap((addresses = []) => addresses);
+  return ipaddr.parse(address).range() === 'loopback' || own.some((each) => each.address === address);
 }
 
 function explain(error: unknown, publicOnly: boolean): string {

@@ -219,6 +219,36 @@ test('damage, an anomaly, a lagging lock and stopped maintenance alert once, and
   ]);
 });
 
+test('a further anomaly, and damage that starts to lose files, are news; retiring is no recovery', async () => {
+  const acme = await customer();
+  const { repositories } = rig.context.db;
+  const first = holdOn(rig, 'logs');
+  const damage = { since: rig.clock.now(), snapshots: 0 };
+  const _id = await repositoryWith(rig, acme.tenant, { anomalies: [first], verification: { damage } });
+  await passAfter();
+  const worse = { anomalies: [first, holdOn(rig, 'home')], 'verification.damage.snapshots': 3 };
+  await repositories.updateOne({ _id }, { $set: worse });
+  await passAfter();
+  await repositories.updateOne({ _id }, { $set: { anomalies: [first] } });
+  await passAfter();
+  expect(acme.subjects()).toEqual(Array(2).fill('2 new alerts: 1 anomaly, 1 damage'));
+
+  await rig.api.call('DELETE', `/api/devices/${_id}`);
+  await passAfter();
+  expect((await acme.alerts('&state=resolved')).items[0]).toMatchObject({ resolution: 'retired' });
+});
+
+test('a failure that is back before its recovery was told is no recovery', async () => {
+  const acme = await customer();
+  const device = await acme.addDevice('web');
+  for (const error of ['No room.', undefined, 'No room.']) {
+    await endRun(rig, device, error);
+    await passAfter(MINUTE);
+  }
+  await passAfter();
+  expect(acme.subjects()).toEqual(['Failing: web', 'Failing: web']);
+});
+
 test('near saturation alerts, and storage that stops answering is no recovery', async () => {
   const hook = await platformWebhook();
   const { samples } = rig.context.db;
@@ -353,7 +383,7 @@ test('the devices of a database from before alerts are watched once it is migrat
   await endRun(rig, await acme.addDevice('web'), 'No room.');
   await db.devices.updateMany({}, { $unset: { review_at: true } });
   await db.alerts.drop();
-  await db.singletons.updateOne({ _id: 'schema_version' }, { $set: { value: 2 } });
+  await db.singletons.updateOne({ _id: 'schema_version' }, { $set: { value: 1 } });
   await migrate(db);
   await passAfter();
   expect(acme.subjects()).toEqual(['Failing: web']);

@@ -81,6 +81,15 @@ test('locks that a round is setting again are not behind, unless it has had a pr
   expect(await kinds(`?tenant=${tenant}`)).toEqual(['lock_behind', 'maintenance']);
 });
 
+test('locks have a day to catch up with a floor that was raised', async () => {
+  const tenant = await rig.addTenant();
+  await repositoryWith(rig, tenant, { locked_until: rig.clock.now(), floor_raised_at: rig.clock.now() });
+  expect(await kinds(`?tenant=${tenant}`)).toEqual([]);
+  const floor_raised_at = new Date(rig.clock.now().getTime() - 24 * 60 * MINUTE);
+  await repositoryWith(rig, tenant, { locked_until: rig.clock.now(), floor_raised_at });
+  expect(await kinds(`?tenant=${tenant}`)).toEqual(['lock_behind']);
+});
+
 test('a customer is at its quota once a pack is refused, and no longer when that pack would fit', async () => {
   const tenant = await rig.addTenant();
   const setQuota = (storage_quota_bytes: number) =>

@@ -3,6 +3,7 @@ import { Webhook } from 'standardwebhooks';
 import { expect, onTestFinished, test } from 'vitest';
 import type { ChannelView } from '../../coordinator/api/routes/channels.js';
 import type { DeliveryView } from '../../coordinator/api/routes/deliveries.js';
+import { fromNow } from '../../coordinator/context.js';
 import { newId } from '../../coordinator/database/ids.js';
 import { DAILY_ALLOWANCE } from '../../coordinator/delivery/allowance.js';
 import { DAY, MINUTE } from '../../shared/clock.js';
@@ -78,6 +79,14 @@ test("a customer's webhook reaches a range that the operator allows, and follows
   expect(to('/elsewhere')).toEqual([]);
 });
 
+test('an allowed range does not open the coordinator’s own address', async () => {
+  const { api, stop } = await rig.addCoordinator({ BKP_WEBHOOK_NETWORKS: '127.0.0.0/8' });
+  onTestFinished(stop);
+  const channel = await addChannel({ url: `${receivers.hooks.url}/own` }, rig.tenant);
+  expect(await tryOut(channel, api)).toMatchObject({ state: 'failed' });
+  expect(receivers.hooks.to('/own')).toEqual([]);
+});
+
 test('mail is not sent, nor the password, without TLS or to a server that cannot be trusted', async () => {
   const channel = await addChannel({ recipients: ['tls@example.com'] });
   const plain = await startMailbox(rig, { disabledCommands: ['STARTTLS'], allowInsecureAuth: true });
@@ -136,6 +145,28 @@ test('a recipient that is refused for now gets the mail later, and the others on
   await deliver(rig);
   expect([to('quick@example.com').length, to('slow@example.com').length]).toEqual([1, 1]);
   expect(await deliveriesOf(tenant)).toMatchObject([{ state: 'delivered', attempts: 2 }]);
+});
+
+test('a recipient that was put off gets its messages in order', async () => {
+  const { refusals, to } = receivers.mailbox;
+  const tenant = await rig.addTenant();
+  await addChannel({ recipients: ['prompt@example.com', 'late@example.com'] }, tenant);
+  refusals.set('late@example.com', 451);
+  await alertFor(tenant);
+  await deliver(rig);
+  refusals.clear();
+  const { deliveries } = rig.context.db;
+  await deliveries.updateOne({ tenant_id: tenant }, { $set: { due_at: fromNow(rig.clock, 20 * MINUTE) } });
+  rig.clock.advance(10 * MINUTE);
+  await alertFor(tenant);
+  await deliver(rig);
+  expect([to('prompt@example.com').length, to('late@example.com').length]).toEqual([2, 0]);
+  for (let wait = 0; wait < 2; wait++) {
+    rig.clock.advance(20 * MINUTE);
+    await deliver(rig);
+  }
+  const idsOf = (address: string) => to(address).map(({ messageId }) => messageId);
+  expect(idsOf('late@example.com')).toEqual(idsOf('prompt@example.com'));
 });
 
 test('an alert waits for a mail server, for however long', async () => {

@@ -3,7 +3,7 @@ import { beforeAll, expect, test } from 'vitest';
 import type { MailingView } from '../../coordinator/api/routes/mailings.js';
 import { newId } from '../../coordinator/database/ids.js';
 import { timeWriter } from '../../coordinator/reports/local-times.js';
-import { nextMailingTime, postDueReports } from '../../coordinator/reports/mailings.js';
+import { nextMailing, postDueReports } from '../../coordinator/reports/mailings.js';
 import { DAY, HOUR } from '../../shared/clock.js';
 import { useRig } from '../harness/coordinator-rig.js';
 import { useReceivers } from '../harness/receivers.js';
@@ -126,6 +126,26 @@ test("a report is mailed once at its hour in the customer's zone, and once after
   await rig.api.call('DELETE', `/api/mailings/${id}`);
 });
 
+test('a new zone or hour neither repeats nor skips a report', async () => {
+  const moving = await rig.addTenant();
+  rig.clock.time = new Date('2091-01-30T00:00:00Z');
+  const fields = { name: 'Monthly', report: 'compliance', recipients: ['moving@example.com'] };
+  const { id } = await rig.api.post<MailingView>(`/api/mailings?tenant=${moving}`, fields);
+  async function sentBy(time: string) {
+    rig.clock.time = new Date(time);
+    await postDueReports(rig.context);
+    await deliver(rig);
+    return receivers.mailbox.to('moving@example.com').length;
+  }
+  await rig.api.call('PATCH', `/api/tenants/${moving}`, { timezone: 'America/Los_Angeles' });
+  expect(await sentBy('2091-02-01T14:00:00Z')).toBe(0);
+  await rig.api.call('PATCH', `/api/mailings/${id}`, { hour: 5 });
+  expect(await sentBy('2091-02-01T14:00:00Z')).toBe(1);
+  await rig.api.call('PATCH', `/api/mailings/${id}`, { hour: 9 });
+  expect(await sentBy('2091-02-02T00:00:00Z')).toBe(1);
+  await rig.api.call('DELETE', `/api/mailings/${id}`);
+});
+
 test("each month's usage is mailed, also after downtime, and a customer's has only its own line", async () => {
   rig.clock.time = new Date('2091-01-31T00:00:00Z');
   const fields = { name: 'Bill', report: 'usage', recipients: ['bill@example.com'] };
@@ -149,7 +169,7 @@ test.for([
   ['day', 2, '2027-10-31T00:00:00Z', '2027-11-01T01:00:00.000Z'],
   ['month', 0, '2027-01-31T22:59:59Z', '2027-01-31T23:00:00.000Z'],
 ] as const)('in Paris, each %s at %i after %s is %s', ([every, hour, after, next]) => {
-  expect(nextMailingTime({ every, hour }, 'Europe/Paris', new Date(after)).toISOString()).toBe(next);
+  expect(nextMailing({ every, hour }, 'Europe/Paris', new Date(after)).next_at.toISOString()).toBe(next);
 });
 
 test('times in a file follow a change of daylight saving', () => {

@@ -38,6 +38,7 @@ export class Rig {
   /** Of the first coordinator. */
   api!: CoordinatorApi;
   tenant!: string;
+  services!: Awaited<ReturnType<typeof startCoordinator>>;
 
   async open(overrides: Record<string, string> = {}) {
     this.mongo = await startMongo();
@@ -45,7 +46,7 @@ export class Rig {
     this.teardown.add(() => client.close());
     const { timing } = readSettings({});
     this.context = { db: collectionsOf(client.db()), clock: this.clock, log: silentLog, timing };
-    this.api = (await this.addCoordinator(overrides)).api;
+    ({ api: this.api, services: this.services } = await this.addCoordinator(overrides));
     this.tenant = await this.addTenant();
   }
 

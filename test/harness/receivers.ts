@@ -65,6 +65,8 @@ export function useReceivers(rig: Rig) {
   };
   beforeAll(async () => {
     [receivers.mailbox, receivers.hooks] = await Promise.all([startMailbox(rig), startWebhookReceiver()]);
+    // Tests empty the outbox themselves, so that nothing is sent between two of their steps.
+    await rig.services.courier.close();
     await rig.api.call('PUT', '/api/mail-server', receivers.mailbox.settings);
   });
   afterAll(async () => {

@@ -2,8 +2,7 @@ import { z } from 'zod';
 import { LOG_LEVELS } from '../../../shared/protocol.js';
 import { getDeviceOrRetired } from '../../fleet/devices.js';
 import { timezoneField } from '../../fleet/fields.js';
-import { readPlatformSettings } from '../../fleet/platform-settings.js';
-import { getTenant } from '../../fleet/tenants.js';
+import { zoneOf } from '../../fleet/tenants.js';
 import { calendarOf } from '../../jobs/calendar.js';
 import { logsOf } from '../../jobs/logs.js';
 import { getJob } from '../../jobs/queue.js';
@@ -46,10 +45,7 @@ export const historyRoutes = [
     result: z.object({ zone: z.string(), days: z.array(dayView) }),
     async handle(services, { scope, id, query }) {
       const device = await getDeviceOrRetired(services, scope, id);
-      const zone =
-        query.zone ??
-        (await getTenant(services, scope, device.tenant_id)).timezone ??
-        (await readPlatformSettings(services)).timezone;
+      const zone = query.zone ?? (await zoneOf(services, device.tenant_id));
       const days = await calendarOf(services, device._id, zone, query.days);
       return {
         zone,

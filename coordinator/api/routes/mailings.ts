@@ -11,12 +11,14 @@ import {
 } from '../../delivery/destination.js';
 import { errors } from '../../errors.js';
 import {
+  mailingOn,
   messageOfMailing,
-  nextMailingTime,
+  nextMailing,
   PERIODS,
   REPORTS,
   zoneOfMailing,
   type Mailing,
+  type NextMailing,
 } from '../../reports/mailings.js';
 import { nameField, pageOf, pageQuery, route, timeField } from '../route.js';
 import { deliveryView, viewOfDelivery } from './deliveries.js';
@@ -55,10 +57,10 @@ async function describe(context: Context, found: Mailing[]): Promise<MailingView
   }));
 }
 
-async function firstTime(context: Context, mailing: Omit<Mailing, 'next_at'>): Promise<Date> {
+async function firstTime(context: Context, mailing: Omit<Mailing, keyof NextMailing>): Promise<NextMailing> {
   if (mailing.report === 'usage' && mailing.every !== 'month')
     throw errors.invalid_request('every: the usage report is monthly');
-  return nextMailingTime(mailing, await zoneOfMailing(context, mailing), context.clock.now());
+  return nextMailing(mailing, await zoneOfMailing(context, mailing), context.clock.now());
 }
 
 const access = { permission: 'tenant:manage', reach: 'tenant' } as const;
@@ -89,7 +91,7 @@ export const mailingRoutes = [
       if (body.report === 'compliance' && tenant_id === null) throw errors.tenant_required();
       const usual = { transport: 'email', every: 'month', hour: USUAL_HOUR } as const;
       const fields = { _id: newId(), tenant_id, created_at: services.clock.now(), ...usual, ...body };
-      const mailing = { ...fields, next_at: await firstTime(services, fields) };
+      const mailing = { ...fields, ...(await firstTime(services, fields)) };
       await mailings(services).add(mailing);
       return (await describe(services, [mailing]))[0] as MailingView;
     },
@@ -104,12 +106,11 @@ export const mailingRoutes = [
     async handle(services, { scope, id, body }) {
       const before = await mailings(services).get(scope, id);
       const after = { ...before, ...body };
-      // Saving the same times again must not skip a report that is due.
-      const moved = after.every !== before.every || after.hour !== before.hour;
-      await mailings(services).change(before, {
-        ...body,
-        ...(moved && { next_at: await firstTime(services, after) }),
-      });
+      const next =
+        after.every === before.every
+          ? mailingOn(before.next_day, after.hour, await zoneOfMailing(services, after))
+          : await firstTime(services, after);
+      await mailings(services).change(before, { ...body, ...next });
       return (await describe(services, [await mailings(services).get(scope, id)]))[0] as MailingView;
     },
   }),
