@@ -35,6 +35,9 @@ const SUITES: Record<string, (scratch: string) => Promise<void>> = {
   'five-million-files': (scratch) => benchManyFiles(scratch, 'Five million files', 10_000, 500),
 };
 
+/** What the name `engine` stands for. */
+const ENGINE = [...Object.keys(DATA_SETS), 'memory'];
+
 function count(text: string) {
   if (!/^[1-9]\d*$/.test(text)) throw new InvalidArgumentError('It must be a whole number above 0.');
   return Number(text);
@@ -44,8 +47,8 @@ const program = new Command('npm run bench --')
   .description('Times bkp beside its peers, and prints Markdown tables.')
   .addArgument(
     new Argument('[names...]', 'data sets and suites')
-      .choices(Object.keys({ ...DATA_SETS, ...SUITES }))
-      .default([...Object.keys(DATA_SETS), 'memory', 'fleet', 'console']),
+      .choices(['engine', ...Object.keys({ ...DATA_SETS, ...SUITES })])
+      .default(['engine', 'fleet', 'console']),
   )
   .addOption(
     new Option('--rows <rows...>', 'what to time on each data set').choices(
@@ -89,7 +92,8 @@ console.log(
   `${availableParallelism()} cores of ${cpus()[0].model}, Node ${process.version}, ${peers}. Medians of ${rounds}.`,
 );
 
-for (const name of program.processedArgs[0] as string[]) {
+const names = (program.processedArgs[0] as string[]).flatMap((name) => (name === 'engine' ? ENGINE : name));
+for (const name of names) {
   const [scratch, start] = [makeScratchFolder(), performance.now()];
   try {
     await (name in SUITES ? SUITES[name](scratch) : benchDataSet(name, scratch));

@@ -27,7 +27,7 @@ export async function benchRepository(trial: Trial, rows: Row[]) {
   for (let n = 0; n < trial.rounds; n++) {
     const contenders = [bkp, restic, borg].filter((each) => rows.some((row) => takesPart(trial, each, row)));
     const round = new Round(trial, rows, inTurn(contenders, n));
-    await round.play();
+    await round.play(n === trial.rounds - 1);
     ourCost = round.keyCost(bkp);
     // It tunes each key to the machine's speed at that moment.
     if (contenders.includes(restic)) resticCosts.add(round.keyCost(restic));
@@ -53,7 +53,7 @@ class Round {
     this.folder = mkdtempSync(join(trial.scratch, 'round-'));
   }
 
-  async play() {
+  async play(isLast: boolean) {
     const { first, unchanged, changed, restore, 'one-file': oneFile, check, prune } = REPOSITORY_ROWS;
     for (const contender of this.contenders) {
       mkdirSync(this.homeOf(contender));
@@ -71,7 +71,7 @@ class Round {
     for (const contender of this.playing(check)) await this.timed(contender, check, ['check', '--read-data']);
     if (this.rows.includes(prune)) await this.prune(prune);
 
-    if (this.rows.includes(prune) || !this.rows.includes(restore)) await this.restore(bkp);
+    if ((isLast && this.rows.includes(prune)) || !this.rows.includes(restore)) await this.restore(bkp);
     await proveSound(restic.settings(this.homeOf(bkp)));
   }
 

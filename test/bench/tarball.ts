@@ -34,6 +34,8 @@ const ROWS: Row[] = [
 export async function benchTarball({ source, files, scratch, rounds, results }: Trial) {
   for (let round = 0; round < rounds; round++) {
     for (const [name, pack] of inTurn(Object.entries(PACKERS), round)) {
+      // It takes longer than the other two together, and on one core its time varies least.
+      if (name === 'gzip' && round > 0) continue;
       const target = mkdtempSync(join(scratch, 'tarball-'));
       const measured = await measure(pack(source, target), {}, { warm: [source] });
       const archive = join(target, readdirSync(target)[0]);
