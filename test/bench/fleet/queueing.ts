@@ -28,12 +28,14 @@ export async function benchQueueing(seeds: string, rounds: number) {
   const compare = async (fleet: Fleet) => {
     const { db, pids } = fleet;
     const devices = await db.devices.countDocuments({ deleted: false });
+    await until(async () => !(await db.devices.findOne({ next_due_at: { $lte: new Date() } })));
     for (let turn = 0; turn < 2 * rounds; turn++) {
       // Frozen, so that it neither starts on half of the fleet nor competes with the bare writes.
       process.kill(pids[0], 'SIGSTOP');
       const due = new Date(Date.now() - MINUTE);
-      await db.jobs.deleteMany({ state: 'pending' });
       await db.devices.updateMany({ deleted: false }, { $set: { next_due_at: due } });
+      // Afterwards, since the coordinator may have had an insert under way.
+      await db.jobs.deleteMany({ state: 'pending' });
       await db.devices.db.admin().command({ fsync: 1 });
       if (turn % 4 === 0 || turn % 4 === 3) {
         const write = await bareWrites(fleet, due);
