@@ -61,7 +61,7 @@ export class WorkerPool<Create extends CreateTasks> {
     for (const thread of this.threads) thread.prepared = 0;
     // Small jobs need one thread only, so the others load it when they get a task.
     if (this.threads[0]) this.prepare(this.threads[0]);
-    return this as unknown as WorkerPool<Next>;
+    return this;
   }
 
   /** Must come before the first task. */
