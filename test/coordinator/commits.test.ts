@@ -91,7 +91,7 @@ test('a lease that is lost while the tree is being verified stops the commit bef
       });
     }
   }
-  const pool = new CancelsAfterVerifying(rig.storage, new MasterKey(rig.masterKey));
+  const pool = new CancelsAfterVerifying(rig.storage, new MasterKey(rig.masterKey), async () => {});
   onTestFinished(() => pool.close());
 
   const order = { source: 'home', tree, paths: ['/'], parentSnapshotId: '', hostname: '', excludes: [] };

@@ -47,10 +47,10 @@ describe.each(s3Servers())('on %s', (name, server) => {
     await client.send(new DeleteObjectCommand({ Bucket: 'locked', Key: 'fleet/b/1/hidden' }));
 
     const { total, prefixes } = await takeCensus(await openListing(`${lockedUrl}/fleet`));
-    expect(total).toEqual({ bytes: 4331, objects: 5 });
+    expect(total).toEqual({ bytes: 4331, objects: 5, foreign: 3 });
     expect(Object.fromEntries(prefixes)).toEqual({
-      a: { bytes: 330, objects: 3 },
-      b: { bytes: 4000, objects: 1 },
+      a: { bytes: 330, objects: 3, foreign: 1 },
+      b: { bytes: 4000, objects: 1, foreign: 2 },
     });
   });
 
