@@ -15,7 +15,7 @@ import {
   testLedger,
   testServer,
   type Ledger,
-} from './contract.js';
+} from '../databases/contract.js';
 
 describe.each(['MySQL', 'MariaDB'] as const)('%s', (flavour) => {
   let server: Awaited<ReturnType<typeof startMysql>>;
