@@ -2,6 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { appendFileSync, copyFileSync, readdirSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout } from 'node:timers/promises';
 import { MIB } from '../../shared/sizes.js';
 import { linuxSource } from '../harness/linux-source.js';
 import { PROJECT, tool } from '../harness/programs.js';
@@ -46,6 +47,12 @@ export const DATA_SETS: Record<string, DataSet> = {
     },
   },
 };
+
+/** borg never trusts its cache for the newest file, so that must not be a large one. */
+export async function writeNewest(folder: string) {
+  await setTimeout(50);
+  writeFileSync(join(folder, '.newest'), 'newest\n');
+}
 
 export function writeNoise(path: string, bytes: number) {
   for (let left = bytes; left > 0; left -= 32 * MIB)

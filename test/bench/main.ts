@@ -1,7 +1,6 @@
-import { mkdirSync, writeFileSync } from 'node:fs';
+import { mkdirSync } from 'node:fs';
 import { availableParallelism, cpus } from 'node:os';
 import { join } from 'node:path';
-import { setTimeout } from 'node:timers/promises';
 import { Argument, Command, InvalidArgumentError, Option } from 'commander';
 import { makeScratchFolder, removeFolder } from '../harness/scratch.js';
 import { benchConsole } from './console.js';
@@ -64,9 +63,6 @@ async function benchDataSet(name: string, scratch: string) {
   const source = join(scratch, 'data');
   mkdirSync(source);
   make(source);
-  // borg never trusts its cache for the newest file, so that must not be a large one.
-  await setTimeout(50);
-  writeFileSync(join(source, '~newest'), 'newest\n');
   const trial = { source, files: filesIn(source), scratch, rounds, results: new Results() };
 
   const chosen = Object.entries(REPOSITORY_ROWS).flatMap(([key, row]) =>

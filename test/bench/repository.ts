@@ -2,7 +2,7 @@ import { mkdirSync, mkdtempSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { change } from './change.js';
 import { bkp, borg, restic, type Contender } from './contenders.js';
-import { bytesIn, filesIn } from './data.js';
+import { bytesIn, filesIn, writeNewest } from './data.js';
 import { inTurn, measure, run, type Surroundings } from './measure.js';
 import { proveSame, proveSound } from './proof.js';
 import type { Row } from './results.js';
@@ -59,6 +59,7 @@ class Round {
       mkdirSync(this.homeOf(contender));
       await this.untimed(contender, contender.init);
     }
+    await writeNewest(this.trial.source);
     await this.backUp(first);
     if (this.rows.includes(unchanged)) await this.backUp(unchanged);
     if (this.rows.includes(changed)) {
