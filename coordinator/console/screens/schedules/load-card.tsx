@@ -49,5 +49,8 @@ function LoadChart({ hours }: { hours: Hour[] }): ReactNode {
 }
 
 function hourOfWeek(hours: number): string {
-  return `${WEEKDAYS[Math.floor(hours / 24)]} ${String(hours % 24).padStart(2, '0')}:00`;
+  const weekday = WEEKDAYS[Math.floor(hours / 24)];
+  // The axis has a last tick just past the week's end.
+  if (!weekday) return '';
+  return `${weekday} ${String(hours % 24).padStart(2, '0')}:00`;
 }
