@@ -20,6 +20,7 @@ import {
   type Tenant,
 } from '../../fleet/tenants.js';
 import { isoOrNull, nameField, pageOf, pageQuery, route, searchField, timeField } from '../route.js';
+import { countsView } from './device-view.js';
 
 const tenantFields = z.strictObject({
   name: nameField,
@@ -47,15 +48,7 @@ const tenantView = z.object({
 });
 
 const overviewView = tenantView.extend({
-  devices: z
-    .object({
-      total: z.int(),
-      failing: z.int(),
-      never_backed_up: z.int(),
-      stale: z.int(),
-      compliant: z.int(),
-    })
-    .describe('How many are in each state'),
+  devices: countsView.omit({ acknowledged: true }).describe('How many are in each state'),
   bytes: z.number().nullable().describe('Occupied in storage. Null before its first sample'),
   sampled_at: timeField.nullable(),
 });

@@ -1,11 +1,10 @@
-import { useState, type ReactNode } from 'react';
+import type { ReactNode } from 'react';
 import { api, client } from '../../api/client.js';
 import type { Customer } from '../../api/types.js';
 import { Button } from '../../ui/button.js';
 import { ConfirmButton, DialogButton } from '../../ui/dialog.js';
-import { TextField } from '../../ui/fields.js';
-import { Form } from '../../ui/form.js';
 import { formatTime } from '../../ui/format.js';
+import { PurgeConfirmation } from '../../ui/purge-confirmation.js';
 import { toast, toastFailure } from '../../ui/toast.js';
 
 /** The buttons for a customer who leaves, or comes back. */
@@ -41,7 +40,6 @@ export function Retirement({ customer }: { customer: Customer }): ReactNode {
 }
 
 function PurgeForm({ customer, close }: { customer: Customer; close: () => void }): ReactNode {
-  const [confirm, setConfirm] = useState('');
   const purge = api.useMutation('post', '/api/tenants/{id}/purge', {
     onSuccess({ last_byte_at: end }) {
       toast(
@@ -50,23 +48,11 @@ function PurgeForm({ customer, close }: { customer: Customer; close: () => void 
       close();
     },
   });
-  const submit = (): void => purge.mutate({ params: { path: { id: customer.id } }, body: { confirm } });
+  const submit = (confirm: string): void =>
+    purge.mutate({ params: { path: { id: customer.id } }, body: { confirm } });
   return (
-    <Form
-      mutation={purge}
-      onSubmit={submit}
-      submitLabel="Delete the backups"
-      variant="danger"
-      onCancel={close}
-    >
-      <p>Every snapshot of every device is deleted as its lock ends, pinned ones too.</p>
-      <TextField
-        label="Type the customer’s name"
-        required
-        autoComplete="off"
-        value={confirm}
-        onChange={setConfirm}
-      />
-    </Form>
+    <PurgeConfirmation of="customer" mutation={purge} onConfirm={submit} onCancel={close}>
+      Every snapshot of every device is deleted as its lock ends, pinned ones too.
+    </PurgeConfirmation>
   );
 }

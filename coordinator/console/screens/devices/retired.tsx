@@ -1,4 +1,4 @@
-import { useState, type ReactNode } from 'react';
+import type { ReactNode } from 'react';
 import { api, client } from '../../api/client.js';
 import { useMay } from '../../api/me.js';
 import type { Item } from '../../api/types.js';
@@ -6,10 +6,9 @@ import { useTenant } from '../../layout/address.js';
 import { ActionButton } from '../../ui/action.js';
 import { Badge } from '../../ui/badge.js';
 import { DialogButton } from '../../ui/dialog.js';
-import { TextField } from '../../ui/fields.js';
-import { Form } from '../../ui/form.js';
 import { Link } from '../../ui/link.js';
 import { Card, Page } from '../../ui/page.js';
+import { PurgeConfirmation } from '../../ui/purge-confirmation.js';
 import { Empty, Notice } from '../../ui/states.js';
 import { PagedTable, usePaging } from '../../ui/table.js';
 import { Age, Time } from '../../ui/time.js';
@@ -102,25 +101,11 @@ export function RetiredDevice({ device }: { device: Retired }): ReactNode {
 }
 
 function PurgeForm({ id, close }: { id: string; close: () => void }): ReactNode {
-  const [confirm, setConfirm] = useState('');
   const purge = api.useMutation('post', '/api/devices/{id}/purge', { onSuccess: close });
-  const submit = (): void => purge.mutate({ params: { path: { id } }, body: { confirm } });
+  const submit = (confirm: string): void => purge.mutate({ params: { path: { id } }, body: { confirm } });
   return (
-    <Form
-      mutation={purge}
-      onSubmit={submit}
-      submitLabel="Delete the backups"
-      variant="danger"
-      onCancel={close}
-    >
-      <p>Every snapshot is deleted as its lock ends, pinned ones too.</p>
-      <TextField
-        label="Type the device’s name"
-        required
-        autoComplete="off"
-        value={confirm}
-        onChange={setConfirm}
-      />
-    </Form>
+    <PurgeConfirmation of="device" mutation={purge} onConfirm={submit} onCancel={close}>
+      Every snapshot is deleted as its lock ends, pinned ones too.
+    </PurgeConfirmation>
   );
 }
