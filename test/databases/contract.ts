@@ -143,8 +143,12 @@ export function testServer(ledger: Ledger, certificate: () => string) {
     await ledger.seed(3000);
     const bench = await benchOf(ledger);
     let shown = '';
+    function isDump(pid: number) {
+      const [program, ...args] = about(pid, 'cmdline').split('\0');
+      // pg_dumpall runs pg_dump too, only to ask for its version.
+      return program === ledger.config().dump_program && args[0] !== '-V';
+    }
     function kill() {
-      const isDump = (pid: number) => about(pid, 'cmdline').startsWith(`${ledger.config().dump_program}\0`);
       const pid = shown ? undefined : descendantsOf(process.pid).find(isDump);
       if (pid === undefined) return;
       shown = about(pid, 'cmdline') + about(pid, 'environ');
