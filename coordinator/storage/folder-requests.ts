@@ -4,6 +4,7 @@ import { pipeline } from 'node:stream/promises';
 import { BkpError, messageOf } from '../../shared/coded-error.js';
 import { storageErrors } from '../../shared/storage/errors.js';
 import type { FolderStorage } from '../../shared/storage/folder.js';
+import { free, movable } from '../../shared/threads/memory.js';
 import type { FleetStorageOptions } from './fleet-storage.js';
 import { decodeGrant, type Grant } from './grant.js';
 
@@ -58,6 +59,8 @@ async function* verified(request: IncomingMessage, grant: PutGrant): AsyncGenera
   for await (const piece of request.iterator({ destroyOnReturn: false }) as AsyncIterable<Buffer>) {
     hash.update(piece);
     yield piece;
+    // Left to the collector, they set off full collections that take a third of the coordinator's time.
+    free(movable([piece]));
   }
   if (hash.digest('hex') !== grant.sha256) throw storageErrors.upload_mismatch(grant.key);
 }

@@ -1,11 +1,17 @@
 import { createRequire } from 'node:module';
 import type * as Binding from 'zstd-napi/binding.js';
+import { KIB } from '../sizes.js';
 
 // Every thread loads this, and `require` takes a third of the time of `import`.
 const zstd = createRequire(import.meta.url)('zstd-napi/binding.js') as typeof Binding;
 
-/** Against level 3, it stores 3% more and takes a sixth less time. Level 1 stores 9% more of binaries. */
-const LEVEL = 2;
+/**
+ * Against level 3, level 2 stores 3% more and takes a sixth less time. Level 1 saves another twelfth, and costs
+ * 1% on small blobs but 6% on large binaries.
+ */
+function levelFor(length: number): number {
+  return length <= 128 * KIB ? 1 : 2;
+}
 
 const compressor = new zstd.CCtx();
 const decompressor = new zstd.DCtx();
@@ -17,7 +23,7 @@ export function compress(
   plain: Uint8Array,
   into: Buffer = Buffer.allocUnsafe(compressBound(plain.length)),
 ): Buffer {
-  return into.subarray(0, compressor.compress(into, plain, LEVEL));
+  return into.subarray(0, compressor.compress(into, plain, levelFor(plain.length)));
 }
 
 /** Fills `into` exactly, or throws. Its length is what bounds a decompression bomb. */
