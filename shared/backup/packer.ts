@@ -3,7 +3,8 @@ import { errors } from '../errors.js';
 import { alignedBuffer } from '../filesystem/system.js';
 import type { BlobType } from '../repository/blob.js';
 import { BlobIndex } from '../repository/blob-index.js';
-import { idOf, keyOf, MAX_PACK_BYTES } from '../repository/layout.js';
+import { keyOf, MAX_PACK_BYTES } from '../repository/layout.js';
+import { sha256Aside } from '../repository/openssl.js';
 import { HeaderCursor, sealHeader, type Pack } from '../repository/pack.js';
 import type { Repository } from '../repository/repository.js';
 import { GIB, KIB, MIB } from '../sizes.js';
@@ -117,7 +118,7 @@ export class Packer {
     const { bytes } = pack.blobs;
     if (bytes.length > MAX_PACK_BYTES)
       throw errors.snapshot_too_large('a folder’s listing does not fit in a pack');
-    const id = idOf(bytes);
+    const id = (await sha256Aside(bytes)).toString('hex');
     try {
       await this.repository.storage.create(keyOf('data', id), bytes);
     } catch (error) {

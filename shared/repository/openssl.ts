@@ -1,4 +1,4 @@
-import { declare } from '../native.js';
+import { declare, declareWaiting } from '../native.js';
 
 // Node's OpenSSL, called directly. `node:crypto` has no Poly1305, and its ciphers allocate a context
 // and a result at each call, which doubled both the time and the memory of backing up large files.
@@ -14,6 +14,7 @@ const fetchMac = declare<Pointer>('void *EVP_MAC_fetch(void *, const char *, voi
 const macInit = declare('int EVP_MAC_init(void *, void *, size_t, void *)');
 const macUpdate = declare('int EVP_MAC_update(void *, void *, size_t)');
 const macFinal = declare('int EVP_MAC_final(void *, void *, void *, size_t)');
+const digestOnThreadPool = declareWaiting('intptr_t SHA256(void *, size_t, void *)');
 
 const BLOCK_BYTES = 16;
 const MAX_CALL_BYTES = 2 ** 31 - 1;
@@ -49,4 +50,11 @@ export function poly1305(key: Uint8Array, message: Uint8Array, mac: Uint8Array):
   ensure(macInit(macContext, key, key.length, null), 'Poly1305');
   ensure(macUpdate(macContext, message, message.length), 'Poly1305');
   ensure(macFinal(macContext, mac, lengthOut, mac.length), 'Poly1305');
+}
+
+/** Off the calling thread, and unlike `crypto.subtle` without a copy. The bytes must stay as they are meanwhile. */
+export async function sha256Aside(bytes: Uint8Array): Promise<Buffer> {
+  const digest = Buffer.allocUnsafeSlow(32);
+  ensure(await digestOnThreadPool(bytes, bytes.length, digest), 'SHA-256');
+  return digest;
 }

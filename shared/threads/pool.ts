@@ -13,8 +13,8 @@ import {
   type TaskSetName,
 } from './protocol.js';
 
-/** Each thread costs about 40 MB, and beyond this many the disk is usually the limit. */
-const MAX_DEFAULT_THREADS = 6;
+/** Each thread costs about 30 MB, and this many keep a backup under 400 MB. */
+const MAX_DEFAULT_THREADS = 4;
 /** A thread's next task waits in its own inbox, so that it never idles while the main thread is busy. */
 const TASKS_PER_THREAD = 2;
 
@@ -113,7 +113,7 @@ export class WorkerPool<Create extends CreateTasks> {
       execArgv: [],
       // Threads use directories that the main thread opened, and must not close them on exit.
       trackUnmanagedFds: false,
-      resourceLimits: { maxYoungGenerationSizeMb: 16 },
+      resourceLimits: { maxYoungGenerationSizeMb: 6 },
     });
     const thread: Thread = { worker, tasks: new Map(), prepared: 0 };
     worker.on('message', (reply: Reply) => {

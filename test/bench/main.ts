@@ -55,15 +55,23 @@ const program = new Command('npm run bench --')
     ),
   )
   .option('--rounds <n>', 'how many runs each median is taken of', count, 3)
+  .option('--profile', 'also show where bkp’s time goes, with perf')
   .parse();
-const { rows, rounds } = program.opts<{ rows?: string[]; rounds: number }>();
+const { rows, rounds, profile } = program.opts<{ rows?: string[]; rounds: number; profile?: true }>();
 
 async function benchDataSet(name: string, scratch: string) {
   const { title, heldOut, make } = DATA_SETS[name];
   const source = join(scratch, 'data');
   mkdirSync(source);
   make(source);
-  const trial = { source, files: filesIn(source), scratch, rounds, results: new Results() };
+  const trial = {
+    source,
+    files: filesIn(source),
+    scratch,
+    rounds,
+    profiled: !!profile,
+    results: new Results(),
+  };
 
   const chosen = Object.entries(REPOSITORY_ROWS).flatMap(([key, row]) =>
     (rows?.includes(key) ?? true) ? [row] : [],

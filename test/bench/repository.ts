@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { change } from './change.js';
 import { bkp, borg, restic, type Contender } from './contenders.js';
 import { bytesIn, filesIn, writeNewest } from './data.js';
+import { profile } from './limits.js';
 import { inTurn, measure, run, type Surroundings } from './measure.js';
 import { proveSame, proveSound } from './proof.js';
 import type { Row } from './results.js';
@@ -32,6 +33,7 @@ export async function benchRepository(trial: Trial, rows: Row[]) {
     // It tunes each key to the machine's speed at that moment.
     if (contenders.includes(restic)) resticCosts.add(round.keyCost(restic));
   }
+  if (trial.profiled) await new Round(trial, rows, [bkp], true).play(false);
   return `scrypt: bkp ${ourCost}; restic ${[...resticCosts].join(' or ')}.`;
 }
 
@@ -49,6 +51,7 @@ class Round {
     private readonly trial: Trial,
     private readonly rows: Row[],
     private readonly contenders: Contender[],
+    private readonly isProfiled = false,
   ) {
     this.folder = mkdtempSync(join(trial.scratch, 'round-'));
   }
@@ -122,10 +125,14 @@ class Round {
     { cwd, warm = [] }: Surroundings = {},
   ) {
     const home = this.homeOf(contender);
-    const measured = await measure([...contender.program, ...words], contender.settings(home), {
-      cwd,
-      warm: [...warm, home],
-    });
+    const command = [...contender.program, ...words];
+    const [settings, surroundings] = [contender.settings(home), { cwd, warm: [...warm, home] }];
+    if (this.isProfiled) {
+      const found = await profile(command, settings, surroundings, this.folder);
+      if (this.rows.includes(row)) this.trial.results.profiles.set(row, found);
+      return;
+    }
+    const measured = await measure(command, settings, surroundings);
     const { first, changed, prune } = REPOSITORY_ROWS;
     if ([first, changed, prune].includes(row)) measured.storedBytes = bytesIn(filesIn(join(home, 'repo')));
     if (this.rows.includes(row)) this.trial.results.add(row, contender.name, measured);

@@ -1,3 +1,4 @@
+import { KINDS_OF_WORK, type Profile } from './limits.js';
 import type { Measurement } from './measure.js';
 
 /** A row of the table: some work, and how many times faster than the best of its peers bkp is to do it. */
@@ -37,6 +38,7 @@ export function summarize(runs: Measurement[]): Measurement {
 /** One data set's timings, by row and contender. */
 export class Results {
   private readonly runs = new Map<Row, Record<string, Measurement[]>>();
+  readonly profiles = new Map<Row, Profile>();
 
   add(row: Row, contender: string, measurement: Measurement) {
     if (!this.runs.has(row)) this.runs.set(row, {});
@@ -54,6 +56,11 @@ export class Results {
     const pairs = ['CPU', 'Peak memory', 'Stored'].map((figure) => `${figure}, bkp / peer`);
     const rows = [...this.runs].map(([row, runs]) => cellsOf(row, runs));
     printTable(['Work', 'bkp', 'Faster peer', 'Other peer', 'Ratio', 'Target', ...pairs], rows);
+    if (this.profiles.size === 0) return;
+    printTable(
+      ['CPU seconds', ...KINDS_OF_WORK, 'Floor', 'Floor / bkp', 'Ratio at the floor'],
+      [...this.profiles].map(([row, profile]) => limitCellsOf(row, this.runs.get(row)!, profile)),
+    );
   }
 }
 
@@ -74,5 +81,14 @@ function cellsOf({ name, target, peers }: Row, runs: Record<string, Measurement[
     `${ours.cpuSeconds.toFixed(1)} / ${ranked[0].cpuSeconds.toFixed(1)} s`,
     `${megabytes(ours.peakBytes)} / ${megabytes(ranked[0].peakBytes)}`,
     ours.storedBytes ? `${megabytes(ours.storedBytes)} / ${megabytes(sized.storedBytes!)}` : '',
+  ];
+}
+
+function limitCellsOf(row: Row, runs: Record<string, Measurement[]>, { spent, floorSeconds }: Profile) {
+  const timeOf = (name: string) => summarize(runs[name]).wallSeconds;
+  return [
+    ...[row.name, ...spent.map((each) => each.toFixed(2)), seconds(floorSeconds)],
+    `${Math.round((100 * floorSeconds) / timeOf('bkp'))}%`,
+    `${(Math.min(...row.peers.map(timeOf)) / floorSeconds).toFixed(1)}×`,
   ];
 }

@@ -8,5 +8,7 @@ export interface Trial {
   /** Nothing in it is deleted until the end: ext4 creates files slowly where many were just removed. */
   scratch: string;
   rounds: number;
+  /** Whether bkp plays one more round, under a profiler. */
+  profiled: boolean;
   results: Results;
 }
