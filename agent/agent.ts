@@ -17,7 +17,7 @@ import { pluginReport, watchPlugins } from './plugins/report.js';
 import { readPolicy } from './policy.js';
 import { activityFile, type Activity } from './state/activity.js';
 import { ifPossible } from './state/dispensable.js';
-import { readIdentity } from './state/identity.js';
+import { learnAddresses, readIdentity } from './state/identity.js';
 import { Outbox } from './state/outbox.js';
 import { WorkingCopies } from './state/working-copies.js';
 
@@ -31,6 +31,7 @@ export class Agent {
   private readonly workingCopies: WorkingCopies;
   private lastJob: Activity['last_job'];
   private linkError: string | null = null;
+  private address: string | undefined;
   private reportedPolicy = '';
   private heartbeats?: NodeJS.Timeout;
   private renewalCheckedAt = 0;
@@ -47,7 +48,8 @@ export class Agent {
     this.link = new Link({
       identity: () => readIdentity(folder),
       hello: () => this.hello(),
-      onMessage: (message) => this.receive(message),
+      isBusy: () => this.leases().length > 0,
+      onMessage: (message, address) => this.receive(message, address),
       onDown: (reason) => this.linkDown(reason),
     });
     this.jobs = new Supervisor(folder, jobsLock, {
@@ -79,7 +81,7 @@ export class Agent {
     }
   }
 
-  private hello(): Hello {
+  private hello(): Omit<Hello, 'reconnecting'> {
     this.reportedPolicy = '';
     return {
       protocolVersion: PROTOCOL_VERSION,
@@ -91,16 +93,18 @@ export class Agent {
     };
   }
 
-  private receive(message: NonNullable<CoordinatorMessage['body']>): void {
-    if (message.$case === 'welcome') this.welcomed(message.welcome);
+  private receive(message: NonNullable<CoordinatorMessage['body']>, address: string): void {
+    if (message.$case === 'welcome') this.welcomed(message.welcome, address);
     else if (message.$case === 'job') this.accept(message.job);
     else if (message.$case === 'cancel') this.jobs.cancel(message.cancel.lease);
     else this.outbox.acknowledge(message.resultAck.lease);
     this.recordActivity();
   }
 
-  private welcomed({ deviceName, heartbeatSeconds }: Welcome): void {
-    this.log.info({ device: deviceName }, 'Connected to the coordinator');
+  private welcomed({ deviceName, heartbeatSeconds, addresses }: Welcome, address: string): void {
+    this.log.info({ device: deviceName, address }, 'Connected to the coordinator');
+    ifPossible(this.log, () => learnAddresses(this.folder, addresses, address));
+    this.address = address;
     this.linkError = null;
     clearInterval(this.heartbeats);
     this.heartbeats = setInterval(() => this.beat(), Math.max(1, heartbeatSeconds) * SECOND);
@@ -173,6 +177,7 @@ export class Agent {
     const activity: Activity = {
       version: 1,
       connected: this.link.connected,
+      address: this.address,
       link_error: this.linkError,
       jobs: [...this.jobs.attempts].map(({ lease, work, progress }) => ({
         id: lease.jobId,

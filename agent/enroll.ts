@@ -1,15 +1,16 @@
 import { closeSync, rmSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { SECOND } from '../shared/clock.js';
-import { decodeEnrollmentToken, type EnrollmentToken } from '../shared/enrollment-token.js';
-import { EnrollmentServiceClient } from '../shared/generated/bkp/v1/enrollment.js';
+import { addressesIn, decodeEnrollmentToken, type EnrollmentToken } from '../shared/enrollment-token.js';
+import { EnrollmentServiceClient, type EnrollResponse } from '../shared/generated/bkp/v1/enrollment.js';
 import type { Policy } from '../shared/policy.js';
 import { retry } from '../shared/retry.js';
 import { agentErrors } from './errors.js';
 import { fetchAuthority } from './link/authority.js';
 import { call } from './link/calls.js';
 import { certified, makeKeyPair } from './link/certificate.js';
-import { dial } from './link/channel.js';
+import type { Connection } from './link/channel.js';
+import { Coordinators } from './link/coordinators.js';
 import { policyFile, readPolicy } from './policy.js';
 import { activityFile } from './state/activity.js';
 import { makePrivate } from './state/folder.js';
@@ -51,22 +52,25 @@ export async function enroll(folder: string, { token, policy, force }: Enrollmen
 
 async function obtainIdentity(token: EnrollmentToken): Promise<Identity> {
   const { address, secret } = token;
-  const client = dial(EnrollmentServiceClient, { coordinator: address, ca_pem: await fetchAuthority(token) });
+  const whereTo = { coordinator: address, addresses: addressesIn(token) };
+  const coordinators = new Coordinators({ ...whereTo, ca_pem: await fetchAuthority(token) });
   const key = makeKeyPair();
   const request = { secret, publicKey: key.publicKey, hostname: hostname() };
+  const ask = (connection: Connection): Promise<EnrollResponse> => {
+    const client = connection.client(EnrollmentServiceClient);
+    return call(client.enroll.bind(client), request, { address: connection.endpoint.address });
+  };
   try {
-    const answer = await retry(() => call(client.enroll.bind(client), request, { address }), {
-      patience: 15 * SECOND,
-    });
+    const answer = await retry(() => coordinators.use(ask), { patience: 15 * SECOND });
     return {
       version: 1,
-      coordinator: address,
+      ...whereTo,
       agent_id: answer.agentId,
       device_id: answer.deviceId,
       device_name: answer.deviceName,
       ...certified(key, answer.certificate),
     };
   } finally {
-    client.close();
+    coordinators.close();
   }
 }

@@ -10,7 +10,7 @@ import { isAgentRunning } from './state/lock.js';
 import { outboxFile } from './state/outbox.js';
 import { workingCopiesFile } from './state/working-copies.js';
 
-export interface Status extends Omit<Activity, 'version'> {
+export interface Status extends Omit<Activity, 'version' | 'address'> {
   device_id: string;
   device_name: string;
   coordinator: string;
@@ -33,7 +33,7 @@ export function readStatus(folder: string): Status {
   return {
     device_id,
     device_name,
-    coordinator,
+    coordinator: live?.address ?? coordinator,
     certificate_expires_at: new Date(new X509Certificate(certificate_pem).validTo).toISOString(),
     running,
     connected: live?.connected ?? false,

@@ -11,6 +11,11 @@ export const HEARTBEAT_INTERVAL = 30 * SECOND;
 /** An agent silent for this long is offline. */
 export const SILENCE_LIMIT = 3 * HEARTBEAT_INTERVAL;
 export const HELLO_LIMIT = 30 * SECOND;
+/** A coordinator that is without its database for this long, which is longer than an election, sends its agents away. */
+export const CUT_OFF_LIMIT = 15 * SECOND;
+/** Idle agents that lose their link come back over this long for each agent of the fleet, in milliseconds. */
+export const RECONNECT_SPREAD_PER_AGENT = 6;
+export const MAX_RECONNECT_SPREAD = 5 * MINUTE;
 
 /** How soon one coordinator notices what another did: a new job, a cancel, a revocation. */
 export const SWEEP_INTERVAL = SECOND;

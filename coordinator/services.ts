@@ -5,6 +5,7 @@ import type { FreeSpaceGauge } from './capacity/free-space.js';
 import type { RecentFigures } from './capacity/recent-figures.js';
 import type { Sampler } from './capacity/sampler.js';
 import type { Context } from './context.js';
+import type { Pulse } from './database/pulse.js';
 import type { Courier } from './delivery/courier.js';
 import type { Heartbeats } from './fleet/heartbeats.js';
 import type { Switchboard } from './gateway/switchboard.js';
@@ -19,8 +20,8 @@ import type { Reserve } from './storage/reserve.js';
 
 /** The running parts that the two front doors, the admin API and the gateway, call on. */
 export interface Services extends Context {
-  /** The `host:port` that agents dial. */
-  agentAddress: string;
+  /** Each `host:port` that agents may dial. */
+  agentAddresses: [string, ...string[]];
   /** Where people reach the console, without a final slash. */
   publicUrl: string;
   sso: SingleSignOn | undefined;
@@ -38,6 +39,7 @@ export interface Services extends Context {
   recentFigures: RecentFigures;
   freeSpace: FreeSpaceGauge;
   reserve: Reserve;
+  pulse: Pulse;
   heartbeats: Heartbeats;
   admission: Admission;
   switchboard: Switchboard;

@@ -2,6 +2,7 @@ import { isIP } from 'node:net';
 import { join, resolve } from 'node:path';
 import envPaths from 'env-paths';
 import { z } from 'zod';
+import { splitAddress } from '../shared/address.js';
 import { DAY, SECOND } from '../shared/clock.js';
 import { describeIssues } from '../shared/schema-issues.js';
 import type { AdminAddresses } from './capacity/free-space.js';
@@ -26,6 +27,22 @@ const list = z.string().transform((items) => [...new Set(items.split(/[\s,]+/).f
 const ranges = list
   .pipe(z.array(z.union([z.ipv4(), z.ipv6(), z.cidrv4(), z.cidrv6()], 'must be an IP address or a range')))
   .default([]);
+/** They must all fit in an enrolment token. */
+const MAX_ADDRESSES_LENGTH = 2000;
+const address = z.string().refine((text) => {
+  const { host, port: number } = splitAddress(text);
+  return (
+    hostField.safeParse(host).success &&
+    port(65535).safeParse(number).success &&
+    hostAndPort(host, number) === text
+  );
+}, 'must be host:port, without a scheme, and with an IPv6 address in brackets');
+const addresses = list
+  .pipe(z.array(address))
+  .refine(
+    (all) => all.join(',').length <= MAX_ADDRESSES_LENGTH,
+    `must be at most ${MAX_ADDRESSES_LENGTH} characters`,
+  );
 const secureServer = server.pipe(
   z
     .string()
@@ -63,6 +80,9 @@ const variables = z.object({
   BKP_PUBLIC_HOST: hostField
     .default('localhost')
     .describe('The name that agents dial (localhost, which keeps their ports on loopback)'),
+  BKP_COORDINATOR_ADDRESSES: addresses
+    .default([])
+    .describe('Each host:port that agents may dial, separated by commas (the public host and the gRPC port)'),
   BKP_MONGO_URL: z
     .string()
     .regex(/^mongodb(\+srv)?:\/\//, 'must start with mongodb:// or mongodb+srv://')
@@ -133,7 +153,7 @@ export interface Settings {
   localUrl: string;
   sso: SsoSettings | undefined;
   webhookNetworks: string[];
-  agents: { publicHost: string; bindHost: string; port: number };
+  agents: { publicHost: string; bindHost: string; port: number; addresses: [string, ...string[]] };
   mongoUrl: string | undefined;
   mongod: string | undefined;
   storageUrl: string;
@@ -154,6 +174,15 @@ export function readSettings(environment: NodeJS.ProcessEnv): Settings {
   if (env.BKP_MASTER_KEY && env.BKP_MASTER_KEY_FILE) {
     throw errors.settings_invalid('set BKP_MASTER_KEY or BKP_MASTER_KEY_FILE, not both');
   }
+  // The port would stay on loopback, and no device would reach it.
+  if (
+    !environment.BKP_PUBLIC_HOST &&
+    env.BKP_COORDINATOR_ADDRESSES.some((each) => !isLoopback(splitAddress(each).host))
+  ) {
+    throw errors.settings_invalid(
+      'with BKP_COORDINATOR_ADDRESSES, also set BKP_PUBLIC_HOST to a name of this coordinator',
+    );
+  }
 
   const stateDir = resolve(env.BKP_STATE_DIR ?? envPaths('bkp-coordinator', { suffix: '' }).data);
   return {
@@ -161,11 +190,7 @@ export function readSettings(environment: NodeJS.ProcessEnv): Settings {
     ...addressesOf(env),
     sso: ssoOf(env),
     webhookNetworks: env.BKP_WEBHOOK_NETWORKS,
-    agents: {
-      publicHost: env.BKP_PUBLIC_HOST,
-      bindHost: bindHostFor(env.BKP_PUBLIC_HOST),
-      port: env.BKP_GRPC_PORT,
-    },
+    agents: agentsOf(env),
     mongoUrl: env.BKP_MONGO_URL,
     mongod: env.BKP_MONGOD,
     storageUrl: env.BKP_STORAGE_URL ?? join(stateDir, 'storage'),
@@ -204,6 +229,12 @@ function addressesOf(env: Variables): Pick<Settings, 'http' | 'publicUrl' | 'loc
     // A certificate holds for the public name only.
     localUrl: tls ? publicUrl : own,
   };
+}
+
+function agentsOf(env: Variables): Settings['agents'] {
+  const { BKP_PUBLIC_HOST: publicHost, BKP_GRPC_PORT: port } = env;
+  const [first = hostAndPort(publicHost, port), ...others] = env.BKP_COORDINATOR_ADDRESSES;
+  return { publicHost, bindHost: bindHostFor(publicHost), port, addresses: [first, ...others] };
 }
 
 function ssoOf(env: Variables): SsoSettings | undefined {

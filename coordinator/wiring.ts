@@ -1,4 +1,5 @@
-import { HOUR, SECOND, type Clock } from '../shared/clock.js';
+import { splitAddress } from '../shared/address.js';
+import { HOUR, MINUTE, SECOND, type Clock } from '../shared/clock.js';
 import type { Logger } from '../shared/log.js';
 import { openStorage } from '../shared/storage/open.js';
 import { openAuthenticator } from './access/authenticate.js';
@@ -14,7 +15,9 @@ import { Sampler } from './capacity/sampler.js';
 import { newestSample } from './capacity/samples.js';
 import type { Context } from './context.js';
 import { locateDatabase, openDatabase } from './database/open.js';
+import { Pulse } from './database/pulse.js';
 import { Courier } from './delivery/courier.js';
+import { errors } from './errors.js';
 import { catchUpDevices } from './fleet/catch-up.js';
 import { Heartbeats } from './fleet/heartbeats.js';
 import { rosterOf } from './fleet/roster.js';
@@ -24,7 +27,7 @@ import { Admission } from './jobs/admission.js';
 import { leaseReaper } from './jobs/reaper.js';
 import { establishMasterKey, makeStateDir } from './keys/establish.js';
 import { Rounds } from './maintenance/rounds.js';
-import { SWEEP_INTERVAL } from './margins.js';
+import { CUT_OFF_LIMIT, SWEEP_INTERVAL } from './margins.js';
 import { SelfBackup } from './recovery/self-backup.js';
 import { refuseIfUnrecovered } from './recovery/start-guard.js';
 import { recoveryStatus } from './recovery/status.js';
@@ -66,6 +69,11 @@ export async function startCoordinator(settings: Settings, surroundings: Surroun
   every(5 * SECOND, 'Updating the roster', () => rosterOf(services));
   every(settings.timing.schedulerTick, 'Copying the database', () => services.selfBackup.copyIfDue());
   every(SWEEP_INTERVAL, 'Dispatching', () => switchboard.sweep());
+  every(MINUTE, 'Counting agents', () => switchboard.countFleet());
+  every(SWEEP_INTERVAL, 'Watching the database', async () => {
+    // An idle stream needs no database, so its agent would stay here and never be given a job.
+    if ((await services.pulse.take()) >= CUT_OFF_LIMIT) switchboard.closeAll(errors.database_unavailable());
+  });
   every(SWEEP_INTERVAL, 'Recording heartbeats', () => heartbeats.flush());
   every(SWEEP_INTERVAL, 'Ending lapsed leases', leaseReaper(services));
   every(HOUR, "Locking the fleet's marker", () => keepMarkerLocked(services, services.fleetStorage));
@@ -85,7 +93,7 @@ export async function startCoordinator(settings: Settings, surroundings: Surroun
   const { host, port, tls } = settings.http;
   const api = `${tls ? 'https' : 'http'}://${hostAndPort(host, port)}`;
   log.info(
-    { api, console: settings.publicUrl, agents: services.agentAddress, state_dir: settings.stateDir },
+    { api, console: settings.publicUrl, agents: services.agentAddresses.join(','), state_dir: settings.stateDir },
     'The coordinator is ready',
   );
   return services;
@@ -102,7 +110,7 @@ async function openServices(settings: Settings, { clock, log, teardown }: Surrou
   const masterKey = await establishMasterKey(context, storage, settings);
   await refuseIfUnrecovered(context, storage);
   const authority = await openAuthority(context, masterKey);
-  const tls = await authority.serverIdentity(agents.publicHost);
+  const tls = await authority.serverIdentity(agents.publicHost, ...agents.addresses.map((address) => splitAddress(address).host));
   const fleetStorage = await openFleetStorage({
     ...agents,
     url: storageUrl,
@@ -144,7 +152,7 @@ async function openServices(settings: Settings, { clock, log, teardown }: Surrou
   return {
     ...context,
     masterKey,
-    agentAddress: hostAndPort(agents.publicHost, agents.port),
+    agentAddresses: agents.addresses,
     publicUrl: settings.publicUrl,
     sso: settings.sso && new SingleSignOn(context, masterKey, settings.sso, settings.publicUrl),
     authority,
@@ -160,6 +168,7 @@ async function openServices(settings: Settings, { clock, log, teardown }: Surrou
     rounds,
     courier,
     browsing,
+    pulse: new Pulse(db),
     heartbeats,
     admission,
     switchboard: new Switchboard(context, admission),

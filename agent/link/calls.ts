@@ -30,7 +30,8 @@ export function explainStatus(address: string, error: ServiceError): Error {
   const code = ourCode ?? status[error.code].toLowerCase();
   if (ENDS_ATTEMPT.includes(error.code)) return new AttemptOver(code, error.details);
   if (PERMANENT.includes(error.code)) return new BkpError(code, error.details, true);
-  if (ourCode !== undefined) return new BkpError(code, error.details, false);
+  if (ourCode !== undefined || error.code === status.UNIMPLEMENTED)
+    return new BkpError(code, error.details, false);
   return agentErrors.coordinator_unreachable(address, error.details.replace(/\.? Resolution note: $/, ''));
 }
 

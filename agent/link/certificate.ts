@@ -2,7 +2,7 @@ import { generateKeyPairSync } from 'node:crypto';
 import { EnrollmentServiceClient, type Certificate } from '../../shared/generated/bkp/v1/enrollment.js';
 import { identityFile, readIdentity, type Identity } from '../state/identity.js';
 import { call, present } from './calls.js';
-import { dial } from './channel.js';
+import { Coordinators } from './coordinators.js';
 
 export interface KeyPair {
   publicKey: Buffer;
@@ -31,16 +31,17 @@ export async function renewIfDue(folder: string, now: Date, signal: AbortSignal)
   const identity = readIdentity(folder);
   if (now < new Date(identity.renew_after)) return false;
   const key = makeKeyPair();
-  const client = dial(EnrollmentServiceClient, identity);
+  const coordinators = new Coordinators(identity, signal);
   try {
-    const { certificate } = await call(
-      client.renew.bind(client),
-      { publicKey: key.publicKey },
-      { address: identity.coordinator, signal },
-    );
-    identityFile(folder).write({ ...identity, ...certified(key, certificate) });
+    const { certificate } = await coordinators.use((connection) => {
+      const client = connection.client(EnrollmentServiceClient);
+      const { address } = connection.endpoint;
+      return call(client.renew.bind(client), { publicKey: key.publicKey }, { address, signal });
+    });
+    // Read again, since a Welcome may have brought new addresses meanwhile.
+    identityFile(folder).write({ ...readIdentity(folder), ...certified(key, certificate) });
     return true;
   } finally {
-    client.close();
+    coordinators.close();
   }
 }

@@ -1,6 +1,7 @@
 import { status, type ClientDuplexStream, type ServiceError } from '@grpc/grpc-js';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { MINUTE, SECOND } from '../../shared/clock.js';
+import { messageOf } from '../../shared/coded-error.js';
 import {
   LinkServiceClient,
   type AgentMessage,
@@ -11,25 +12,33 @@ import { retry } from '../../shared/retry.js';
 import { agentErrors } from '../errors.js';
 import type { Identity } from '../state/identity.js';
 import { explainStatus } from './calls.js';
-import { dial } from './channel.js';
+import type { Connection } from './channel.js';
+import { connect } from './coordinators.js';
+import type { Endpoint } from './endpoints.js';
 
 const WELCOME_WAIT = 30 * SECOND;
 /** A stream that lasted this long was healthy, so the waits start afresh after it. */
 const HEALTHY_AFTER = MINUTE;
-/** When a coordinator restarts, its whole fleet loses the link in the same instant. */
-const RECONNECT_SPREAD = 10 * SECOND;
+const PING_INTERVAL = 20 * SECOND;
+/** Where a Welcome names none. */
+const USUAL_SPREAD = 10 * SECOND;
 
 export interface LinkListener {
   /** Asked at each dial, since the certificate may have been renewed. */
   identity(): Identity;
-  hello(): Hello;
-  onMessage(message: NonNullable<CoordinatorMessage['body']>): void;
+  hello(): Omit<Hello, 'reconnecting'>;
+  /** Whether a lease depends on the link. */
+  isBusy(): boolean;
+  onMessage(message: NonNullable<CoordinatorMessage['body']>, address: string): void;
   onDown(reason: string): void;
 }
 
-/** The one stream to the coordinator, dialled again whenever it ends. */
+/** The one stream to a coordinator, dialled again whenever it ends. */
 export class Link {
   private welcomed?: ClientDuplexStream<AgentMessage, CoordinatorMessage>;
+  /** Of the last Welcome. A coordinator's whole fleet loses the link in the same instant, and must not return in one. */
+  private spread: number | undefined;
+  private lastEndpoint: Endpoint | undefined;
 
   constructor(private readonly listener: LinkListener) {}
 
@@ -45,34 +54,39 @@ export class Link {
   /** Runs until `signal` aborts. Throws if the coordinator disowns this agent. */
   async run(signal: AbortSignal): Promise<void> {
     try {
-      for (;;) {
-        await retry(() => this.stayConnected(signal), { patience: Infinity, signal });
-        await sleep(Math.random() * RECONNECT_SPREAD, undefined, { signal });
-      }
+      for (;;) await retry(() => this.stayConnected(signal), { patience: Infinity, signal });
     } catch (error) {
       if (!signal.aborted) throw error;
     }
   }
 
   private async stayConnected(signal: AbortSignal): Promise<void> {
-    const identity = this.listener.identity();
+    if (this.spread && !this.listener.isBusy())
+      await sleep(Math.random() * this.spread, undefined, { signal });
+    const dialling = { signal, pingInterval: PING_INTERVAL, shunned: this.lastEndpoint };
+    const connection = await connect(this.listener.identity(), dialling).catch((error: unknown) => {
+      signal.throwIfAborted();
+      this.listener.onDown(messageOf(error));
+      throw agentErrors.link_down(messageOf(error));
+    });
+    this.lastEndpoint = connection.endpoint;
     const began = performance.now();
-    const failure = await this.converse(identity, signal);
+    const failure = await this.converse(connection, signal).finally(() => connection.close());
     signal.throwIfAborted();
     if (failure?.code === status.UNAUTHENTICATED) throw agentErrors.agent_refused(failure.details);
 
     const reason = failure
-      ? explainStatus(identity.coordinator, failure).message
+      ? explainStatus(connection.endpoint.address, failure).message
       : 'The coordinator hung up.';
     this.listener.onDown(reason);
     if (performance.now() - began < HEALTHY_AFTER) throw agentErrors.link_down(reason);
   }
 
   /** One stream, from Hello to its end. Gives the error that ended it, if one did. */
-  private async converse(identity: Identity, signal: AbortSignal): Promise<ServiceError | undefined> {
-    const hello = this.listener.hello();
-    const client = dial(LinkServiceClient, identity);
-    const stream = client.connect();
+  private async converse(connection: Connection, signal: AbortSignal): Promise<ServiceError | undefined> {
+    if (signal.aborted || connection.closed) return undefined;
+    const hello = { ...this.listener.hello(), reconnecting: this.spread !== undefined };
+    const stream = connection.client(LinkServiceClient).connect();
     const hangUp = (): void => stream.cancel();
     const unwelcome = setTimeout(hangUp, WELCOME_WAIT);
     signal.addEventListener('abort', hangUp);
@@ -85,8 +99,9 @@ export class Link {
       if (body.$case === 'welcome') {
         clearTimeout(unwelcome);
         this.welcomed = stream;
+        this.spread = body.welcome.reconnectSpreadMs || USUAL_SPREAD;
       }
-      this.listener.onMessage(body);
+      this.listener.onMessage(body, connection.endpoint.address);
     });
     stream.write({ body: { $case: 'hello', hello } });
     await new Promise((resolve) => stream.on('status', resolve));
@@ -95,7 +110,6 @@ export class Link {
     this.welcomed = undefined;
     clearTimeout(unwelcome);
     signal.removeEventListener('abort', hangUp);
-    client.close();
     return failure;
   }
 }

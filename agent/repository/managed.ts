@@ -1,4 +1,5 @@
 import { cacheDir } from '../../shared/cache-dir.js';
+import { BkpError } from '../../shared/coded-error.js';
 import type { CommitRequest, CommitResponse, ReadAccess } from '../../shared/generated/bkp/v1/repository.js';
 import { openRepository, type Repository } from '../../shared/repository/repository.js';
 import { retry, type RetryOptions } from '../../shared/retry.js';
@@ -33,7 +34,13 @@ export async function openManagedRepository(
     // A repository that is only lent leaves nothing on the borrower.
     const own = access.deviceId === identity.device_id;
     const repository = await openRepository(storage, password, { cacheDir: own ? cacheDir() : undefined });
-    return { repository, commit: (request) => retry(() => gateway.commit(request), options), close };
+    const commit: ManagedRepository['commit'] = (request) =>
+      // A commit can take longer than the patience, which so counts from when it was cut short.
+      gateway.commit(request).catch((error: unknown) => {
+        if (!(error instanceof BkpError) || error.permanent) throw error;
+        return retry(() => gateway.commit(request), options);
+      });
+    return { repository, commit, close };
   } catch (error) {
     close();
     throw error;

@@ -38,7 +38,11 @@ export class RemoteStorage implements Storage {
   async read(key: string, range?: ByteRange): Promise<Buffer> {
     const data = await againIfDenied(async (forceRefresh) =>
       this.urls.get(key, await this.readUrls.forceFetch(key, { forceRefresh }), range),
-    );
+    ).catch((error: unknown) => {
+      // A folder's URL leads to the coordinator that signed it, which may be gone.
+      this.readUrls.delete(key);
+      throw error;
+    });
     this.onProgress();
     return data;
   }

@@ -7,6 +7,8 @@ const job = { id: z.string(), kind: z.enum(['backup', 'restore']) };
 const activitySchema = z.object({
   version: z.literal(1),
   connected: z.boolean(),
+  /** Of the coordinator that it was last connected to. */
+  address: z.string().optional(),
   link_error: z.string().nullable(),
   jobs: z.array(
     z.object({

@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
 import { StateFile } from '../../shared/state-file.js';
 import { agentErrors } from '../errors.js';
@@ -6,7 +7,10 @@ import { agentErrors } from '../errors.js';
 // Key and certificate share a file, so that no crash can leave one without the other.
 const identitySchema = z.object({
   version: z.literal(1),
+  /** Where it enrolled, or the last address that answered though it was not among `addresses`. */
   coordinator: z.string(),
+  /** Where coordinators may be dialled, as they last said. */
+  addresses: z.array(z.string()).optional(),
   agent_id: z.string(),
   device_id: z.string(),
   device_name: z.string(),
@@ -26,4 +30,12 @@ export function readIdentity(folder: string): Identity {
   const identity = identityFile(folder).read();
   if (!identity) throw agentErrors.not_enrolled(folder);
   return identity;
+}
+
+/** Keeps the list that a coordinator gave, and the address at which it was `reached`. */
+export function learnAddresses(folder: string, addresses: string[], reached: string): void {
+  if (addresses.length === 0) return;
+  const known = readIdentity(folder);
+  const learnt = { ...known, addresses, ...(!addresses.includes(reached) && { coordinator: reached }) };
+  if (!isDeepStrictEqual(learnt, known)) identityFile(folder).write(learnt);
 }

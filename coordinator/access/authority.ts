@@ -44,9 +44,9 @@ export class Authority {
   }
 
   /** A new key and certificate for this process. The key is never stored. */
-  async serverIdentity(publicHost: string): Promise<TlsIdentity> {
+  async serverIdentity(...hosts: string[]): Promise<TlsIdentity> {
     const { publicKey, privateKey } = await generateKeys();
-    const names = [...new Set([publicHost, 'localhost', '127.0.0.1', '::1'])];
+    const names = [...new Set([...hosts, 'localhost', '127.0.0.1', '::1'])];
     const certificate = await this.issue(
       'bkp coordinator',
       await x509.PublicKey.create(publicKey),

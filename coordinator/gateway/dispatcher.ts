@@ -4,12 +4,19 @@ import type { Agent } from '../fleet/agents.js';
 import type { Admission } from '../jobs/admission.js';
 import { endAttempt, startAttempt } from '../jobs/attempts.js';
 import { leaseOf, type Lease } from '../jobs/lease.js';
-import { REVOKED } from '../jobs/outcome.js';
+import { REVOKED, type Ending } from '../jobs/outcome.js';
 import { needsSlot, nextToStart, openJobsOf, type OpenJob } from '../jobs/queue.js';
 import type { KeyedContext } from '../sources/accept.js';
 import { assignmentFor } from './assignment.js';
 
-const LOST = 'The agent was restarted, or lost its link, before it could finish the run.';
+const LOST: Ending = {
+  how: 'lost',
+  reason: 'The agent was restarted, or lost its link, before it could finish the run.',
+};
+const UNDELIVERED: Ending = {
+  how: 'interrupted',
+  reason: 'The link was lost before the run reached the agent.',
+};
 const WITHDRAWN = 'The job was canceled, has ended, or was queued again.';
 
 const keyOf = ({ jobId, fence }: Lease): string => `${jobId}:${fence}`;
@@ -23,6 +30,8 @@ export class Dispatcher {
     private readonly agent: Pick<Agent, '_id' | 'device_id'>,
     private readonly linkId: string,
     held: Lease[],
+    /** False while an attempt that it lacks may have ended with an earlier run of the agent. */
+    private isAccountedFor: boolean,
     private readonly send: (body: CoordinatorMessage['body']) => void,
   ) {
     this.held = new Map(held.map((lease) => [keyOf(lease), lease]));
@@ -53,7 +62,9 @@ export class Dispatcher {
         this.release(lease);
         this.send({ $case: 'cancel', cancel: { lease, reason: WITHDRAWN } });
       }
-      for (const lease of lost) await endAttempt(this.context, lease, { how: 'lost', reason: LOST });
+      for (const lease of lost)
+        await endAttempt(this.context, lease, this.isAccountedFor ? UNDELIVERED : LOST);
+      this.isAccountedFor = true;
       if (lost.length > 0) continue;
       const next = nextToStart(open, this.context.clock.now());
       if (next && needsSlot(next)) {

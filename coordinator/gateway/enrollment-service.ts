@@ -19,6 +19,11 @@ export function enrollmentService(services: Services): EnrollmentServiceServer {
   });
 
   return {
+    probe: unary(log, async () => {
+      services.pulse.confirm();
+      return {};
+    }),
+
     enroll: unary(log, async (request) => {
       checked(hostnameOnly, request);
       const { agent, device, certificate } = await enroll(services, authority, request);

@@ -119,7 +119,9 @@ export class Link {
     if (this.ended) return services.heartbeats.note(agent._id, this.id, { link_id: null });
 
     const held = hello.leases.map((lease) => leaseFrom(agent, lease));
-    const dispatcher = new Dispatcher(services, agent, this.id, held, (body) => this.send(body));
+    const dispatcher = new Dispatcher(services, agent, this.id, held, hello.reconnecting, (body) =>
+      this.send(body),
+    );
     this.greeted = { agent, dispatcher };
     clearTimeout(this.silence);
     this.silence = this.endAfter(SILENCE_LIMIT);
@@ -130,6 +132,8 @@ export class Link {
       deviceName: device.name,
       heartbeatSeconds: HEARTBEAT_INTERVAL / SECOND,
       leaseSeconds: Math.floor(services.timing.lease / SECOND),
+      addresses: services.agentAddresses,
+      reconnectSpreadMs: services.switchboard.reconnectSpread,
     };
     this.send({ $case: 'welcome', welcome });
     await dispatcher.reconcile();

@@ -20,10 +20,10 @@ export class News {
   /** `connected` is by device. */
   constructor(
     private readonly context: Context,
-    private readonly connected: ReadonlyMap<string, { agentId: string }>,
+    private readonly connected: ReadonlyMap<string, { agentId: string; link: { id: string } }>,
   ) {
     this.jobs = new ChangeFeed(context.db.jobs, MOST_CHANGES);
-    this.agents = new ChangeFeed(context.db.agents, MOST_CHANGES, ['revoked']);
+    this.agents = new ChangeFeed(context.db.agents, MOST_CHANGES, ['revoked', 'link_id']);
   }
 
   /** For a device that has just connected. */
@@ -45,13 +45,23 @@ export class News {
     });
   }
 
-  /** Has `act` deal with the devices whose agent was revoked since the last call. */
-  readRevocations(act: (deviceIds: string[]) => Promise<unknown>): Promise<unknown> {
+  /**
+   * Has `act` deal with the devices whose agent was revoked since the last call, or is on record with another
+   * stream. A coordinator that wakes up can record a Hello that its agent gave up on long ago.
+   */
+  readDisplaced(act: (deviceIds: string[]) => Promise<unknown>): Promise<unknown> {
     return this.agents.follow(async (changed) => {
       const ids =
         changed === EVERYTHING ? [...this.connected.values()].map(({ agentId }) => agentId) : changed;
       if (ids.length === 0) return;
-      await act(await this.context.db.agents.distinct('device_id', { _id: { $in: ids }, revoked: true }));
+      const agents = await this.context.db.agents
+        .find({ _id: { $in: ids } }, { projection: { device_id: 1, revoked: 1, link_id: 1 } })
+        .toArray();
+      const displaced = agents.filter(({ _id, device_id, revoked, link_id }) => {
+        const line = this.connected.get(device_id);
+        return line?.agentId === _id && (revoked || link_id !== line.link.id);
+      });
+      await act(displaced.map(({ device_id }) => device_id));
     });
   }
 

@@ -55,6 +55,8 @@ export async function startGateway(
   // Every call is safe to repeat, so there is nothing to wait for.
   teardown.add(() => {
     services.switchboard.closeAll();
+    // Without channelz, `forceShutdown` leaves open connections alone.
+    server.drain(hostAndPort(bindHost, port), 0);
     server.forceShutdown();
   });
   const bind = promisify(server.bindAsync.bind(server));

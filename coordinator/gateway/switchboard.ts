@@ -2,6 +2,7 @@ import pLimit from 'p-limit';
 import type { Context } from '../context.js';
 import type { Admission } from '../jobs/admission.js';
 import { needsSlot, nextToStart, type OpenJob } from '../jobs/queue.js';
+import { MAX_RECONNECT_SPREAD, RECONNECT_SPREAD_PER_AGENT } from '../margins.js';
 import type { Dispatcher } from './dispatcher.js';
 import type { Link } from './link.js';
 import { News } from './news.js';
@@ -19,12 +20,25 @@ interface Line {
 export class Switchboard {
   private readonly lines = new Map<string, Line>();
   private readonly news: News;
+  private fleetSize = 0;
 
   constructor(
     private readonly context: Context,
     private readonly admission: Admission,
   ) {
     this.news = new News(context, this.lines);
+  }
+
+  /** In milliseconds. A connection costs about half of what each agent adds to this. */
+  get reconnectSpread(): number {
+    return Math.min(
+      Math.max(this.fleetSize, this.lines.size) * RECONNECT_SPREAD_PER_AGENT,
+      MAX_RECONNECT_SPREAD,
+    );
+  }
+
+  async countFleet(): Promise<void> {
+    this.fleetSize = await this.context.db.agents.countDocuments({ revoked: false });
   }
 
   attach(deviceId: string, line: Line): void {
@@ -47,7 +61,7 @@ export class Switchboard {
   /** Acts on all that has changed for the connected agents, and keeps their backups in the queue for a slot. */
   async sweep(): Promise<void> {
     if (this.lines.size === 0) return;
-    await this.news.readRevocations((deviceIds) => this.wakeAll(deviceIds));
+    await this.news.readDisplaced((deviceIds) => this.wakeAll(deviceIds));
     const { behind, waiting } = this.review(await this.news.readJobs());
     await this.wakeAll(behind);
     if (waiting.length === 0) return;
@@ -80,8 +94,8 @@ export class Switchboard {
     return pLimit(WAKES_AT_ONCE).map(deviceIds, (deviceId) => this.lines.get(deviceId)?.link.wake());
   }
 
-  /** For a shutdown, so that the agents are recorded as offline. */
-  closeAll(): void {
-    for (const { link } of [...this.lines.values()]) link.end();
+  /** The agents are recorded as offline, and look for another coordinator. */
+  closeAll(reason?: Error): void {
+    for (const { link } of [...this.lines.values()]) link.end(reason);
   }
 }

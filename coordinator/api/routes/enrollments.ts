@@ -25,7 +25,8 @@ export async function issueEnrollments(
   services: Services,
   devices: { id: string; tenant: string; name: string }[],
 ): Promise<EnrollmentView[]> {
-  const { agentAddress: address, authority } = services;
+  const [address, ...alternatives] = services.agentAddresses;
+  const caFingerprint = services.authority.fingerprint;
   const issued: EnrollmentView[] = [];
   for (const batch of batchesOf(devices, DEVICES_AT_ONCE)) {
     for (const { device, secret, expiresAt } of await openEnrollments(services, batch)) {
@@ -33,7 +34,7 @@ export async function issueEnrollments(
         device_id: device.id,
         tenant: device.tenant,
         name: device.name,
-        token: encodeEnrollmentToken({ address, caFingerprint: authority.fingerprint, secret }),
+        token: encodeEnrollmentToken({ address, alternatives, caFingerprint, secret }),
         expires_at: expiresAt.toISOString(),
       });
     }

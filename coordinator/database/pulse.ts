@@ -1,0 +1,31 @@
+import { SECOND } from '../../shared/clock.js';
+import { errors } from '../errors.js';
+import type { Collections } from './collections.js';
+
+const ANSWER_TIME = 3 * SECOND;
+
+/** Whether this coordinator can reach the database. One that cannot is of no use to an agent. */
+export class Pulse {
+  private failingSince: number | undefined;
+
+  constructor(private readonly db: Collections) {}
+
+  /** To be repeated. Gives for how long the database has not answered, in milliseconds. */
+  async take(): Promise<number> {
+    const began = performance.now();
+    try {
+      await this.db.singletons.findOne({ _id: 'schema_version' }, { timeoutMS: ANSWER_TIME });
+      this.failingSince = undefined;
+      return 0;
+    } catch {
+      // A process that was itself stopped for a while has not been cut off for that long.
+      this.failingSince ??= Math.max(began, performance.now() - ANSWER_TIME);
+      return performance.now() - this.failingSince;
+    }
+  }
+
+  /** Throws at once if the last one was missed. */
+  confirm(): void {
+    if (this.failingSince !== undefined) throw errors.database_unavailable();
+  }
+}
