@@ -179,6 +179,9 @@ const startUp = catalogue(
     storage_not_ours: (location: string) =>
       `The database lists snapshots, but ${location} is not the storage that holds them. ` +
       'Mount it, or correct BKP_STORAGE_URL.',
+    storage_not_shared: (location: string, seconds: number) =>
+      `Another coordinator of this fleet is running, or was in the last ${seconds} seconds, and ${location} is not ` +
+      'its storage. Give each the same bucket or shared folder in BKP_STORAGE_URL.',
     recovery_needed: (location: string) =>
       `The database is empty, but ${location} holds a fleet. Run "bkp-coordinator recover" to bring it back, ` +
       'or correct BKP_STATE_DIR or BKP_MONGO_URL.',
@@ -194,6 +197,8 @@ const startUp = catalogue(
     format_unknown: (what: string) => `${what} is damaged, or was written by a newer release of bkp.`,
     database_too_new: (found: number, known: number) =>
       `The database has schema version ${found}, and this release knows up to ${known}. Upgrade bkp.`,
+    database_not_replica_set: () =>
+      'BKP_MONGO_URL names a lone server. Start it with --replSet and run rs.initiate(): one member is enough.',
     database_unreachable: (cause: string) => `MongoDB cannot be reached: ${cause}`,
     state_dir_in_use: (folder: string) =>
       `Another coordinator is running on ${folder}. Stop it, or give this one its own BKP_STATE_DIR.`,

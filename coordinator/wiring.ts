@@ -26,6 +26,7 @@ import { Switchboard } from './gateway/switchboard.js';
 import { Admission } from './jobs/admission.js';
 import { leaseReaper } from './jobs/reaper.js';
 import { establishMasterKey, makeStateDir } from './keys/establish.js';
+import { insistOnOneStorage } from './keys/one-storage.js';
 import { Rounds } from './maintenance/rounds.js';
 import { CUT_OFF_LIMIT, SWEEP_INTERVAL } from './margins.js';
 import { SelfBackup } from './recovery/self-backup.js';
@@ -93,7 +94,12 @@ export async function startCoordinator(settings: Settings, surroundings: Surroun
   const { host, port, tls } = settings.http;
   const api = `${tls ? 'https' : 'http'}://${hostAndPort(host, port)}`;
   log.info(
-    { api, console: settings.publicUrl, agents: services.agentAddresses.join(','), state_dir: settings.stateDir },
+    {
+      api,
+      console: settings.publicUrl,
+      agents: services.agentAddresses.join(','),
+      state_dir: settings.stateDir,
+    },
     'The coordinator is ready',
   );
   return services;
@@ -110,7 +116,10 @@ async function openServices(settings: Settings, { clock, log, teardown }: Surrou
   const masterKey = await establishMasterKey(context, storage, settings);
   await refuseIfUnrecovered(context, storage);
   const authority = await openAuthority(context, masterKey);
-  const tls = await authority.serverIdentity(agents.publicHost, ...agents.addresses.map((address) => splitAddress(address).host));
+  const tls = await authority.serverIdentity(
+    agents.publicHost,
+    ...agents.addresses.map((address) => splitAddress(address).host),
+  );
   const fleetStorage = await openFleetStorage({
     ...agents,
     url: storageUrl,
@@ -122,6 +131,7 @@ async function openServices(settings: Settings, { clock, log, teardown }: Surrou
   });
   teardown.add(() => fleetStorage.close());
   await establishLockFloor(context, fleetStorage, settings.firstLockFloorDays);
+  if (settings.mongoUrl) await insistOnOneStorage(context, storage, teardown);
 
   const selfBackup = new SelfBackup(context, fleetStorage, masterKey, { mongoUrl, storageUrl, stateDir });
   teardown.add(() => selfBackup.close());

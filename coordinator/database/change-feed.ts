@@ -1,4 +1,4 @@
-import type { ChangeStream, Collection } from 'mongodb';
+import { Timestamp, type ChangeStream, type Collection } from 'mongodb';
 
 /** Too much has changed to list, or it is not known what has. Read it all again. */
 export const EVERYTHING = 'everything';
@@ -24,7 +24,7 @@ export class ChangeFeed<Stored extends { _id: string }> {
 
   /**
    * Has `catchUp` read what was written since the last call, which includes every write that has been
-   * acknowledged. It must read with the concern `majority`, since a rollback is no change. One call at a time.
+   * acknowledged. One call at a time.
    */
   async follow<Result>(catchUp: (ids: string[] | typeof EVERYTHING) => Promise<Result>): Promise<Result> {
     try {
@@ -55,9 +55,23 @@ export class ChangeFeed<Stored extends { _id: string }> {
       { $match: setting ? { $or: [{ operationType: { $ne: 'update' } }, ...setting] } : {} },
       { $project: { operationType: 1, documentKey: 1 } },
     ];
-    this.stream = this.collection.watch<Stored, Change>(pipeline, { maxAwaitTimeMS: 0, batchSize: BATCH });
+    const options = {
+      startAtOperationTime: await this.firstUnreadTime(),
+      maxAwaitTimeMS: 0,
+      batchSize: BATCH,
+    };
+    this.stream = this.collection.watch<Stored, Change>(pipeline, options);
     // It starts with its first read.
     await this.stream.tryNext();
+  }
+
+  /** By itself a stream starts after the newest write, which reads do not show until a majority has it. */
+  private firstUnreadTime(): Promise<Timestamp | undefined> {
+    return this.collection.db.client.withSession(async (session) => {
+      await this.collection.findOne({}, { session, projection: { _id: 1 } });
+      const read = session.operationTime;
+      return read && new Timestamp({ t: read.t, i: read.i + 1 });
+    });
   }
 }
 

@@ -42,6 +42,8 @@ export interface Singletons {
   recovering: string;
   /** The objects that the last walk of the bucket found hidden or overwritten, if any. */
   tampering: { objects: number; since: Date };
+  /** The id in the marker of the storage that running coordinators use. They keep moving `until`. */
+  storage_in_use: { id: string; until: Date };
   mail_server: MailServer;
   authority: { certificate: string; encrypted_key: string };
 }

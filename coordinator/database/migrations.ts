@@ -1,3 +1,4 @@
+import type { Collection, IndexDescription } from 'mongodb';
 import { createSignInIndexes } from '../access/indexes.js';
 import { errors } from '../errors.js';
 import { createAlertIndexes } from './alert-indexes.js';
@@ -25,9 +26,19 @@ export async function migrate(db: Collections, upTo = SCHEMA_VERSION): Promise<v
   if (found > SCHEMA_VERSION) throw errors.database_too_new(found, SCHEMA_VERSION);
   for (const [position, migration] of MIGRATIONS.slice(0, upTo).entries()) {
     if (position < found) continue;
-    await migration(db);
+    await migration(forIndexBuilds(db));
     await db.singletons.updateOne({ _id: 'schema_version' }, { $max: { value: position + 1 } });
   }
+}
+
+/** By default a build waits for every voting member, so one that is down would stop an upgrade. It may also take long. */
+function forIndexBuilds(db: Collections): Collections {
+  const collections = Object.entries(db).map(([name, collection]: [string, Collection]) => {
+    const createIndexes = (indexes: IndexDescription[]): Promise<string[]> =>
+      collection.createIndexes(indexes, { commitQuorum: 'majority', timeoutMS: 0 });
+    return [name, Object.assign(Object.create(collection) as Collection, { createIndexes })];
+  });
+  return Object.fromEntries(collections) as Collections;
 }
 
 function createFirstIndexes(db: Collections): Promise<unknown> {

@@ -60,7 +60,7 @@ class Roster {
     const which =
       changed === EVERYTHING ? {} : { $or: [{ _id: { $in: changed } }, ...turning(this.time, now)] };
     const devices = db.devices
-      .find(which, { readConcern: 'majority', batchSize: BATCH })
+      .find(which, { batchSize: BATCH })
       .project<TalliedDevice>(Object.fromEntries(TALLIED_FIELDS.map((field) => [field, 1])));
     const entryOf = entriesAt(now);
     for await (const device of devices) this.enter(device._id, entryOf(device));

@@ -7,7 +7,6 @@ import { openJobsOf, type OpenJob } from '../jobs/queue.js';
 
 /** Past this it is quicker to read about all connected devices, as when a whole fleet is queued. */
 const MOST_CHANGES = 2000;
-const COMMITTED = { readConcern: 'majority' } as const;
 
 /** What the database says of the connected devices. Only what has changed is read, however many they are. */
 export class News {
@@ -38,7 +37,7 @@ export class News {
       const ids = [...new Set([...owners, ...this.unread])].filter((id) => this.connected.has(id));
       this.unread.clear();
       if (ids.length === 0) return ids;
-      const open = await openJobsOf(this.context, ids, COMMITTED);
+      const open = await openJobsOf(this.context, ids);
       for (const id of ids) this.openJobs.delete(id);
       for (const [id, jobs] of groupBy(open, (job) => job.device_id)) this.openJobs.set(id, jobs);
       return ids;

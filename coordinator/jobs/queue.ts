@@ -1,4 +1,4 @@
-import type { Filter, FindOptions } from 'mongodb';
+import type { Filter } from 'mongodb';
 import type { Scope } from '../access/principal.js';
 import type { Context } from '../context.js';
 import { unlessDuplicate } from '../database/failures.js';
@@ -64,9 +64,9 @@ export type OpenJob = Pick<
 };
 
 /** The pending and running jobs of these devices. */
-export function openJobsOf({ db }: Context, deviceIds: string[], options?: FindOptions): Promise<OpenJob[]> {
+export function openJobsOf({ db }: Context, deviceIds: string[]): Promise<OpenJob[]> {
   return db.jobs
-    .find({ state: { $in: OPEN_STATES }, device_id: { $in: deviceIds } }, options)
+    .find({ state: { $in: OPEN_STATES }, device_id: { $in: deviceIds } })
     .hint({ state: 1, device_id: 1 })
     .project<OpenJob>({
       device_id: 1,

@@ -1,5 +1,6 @@
 import { MINUTE, SECOND } from '../../shared/clock.js';
 import { fromNow, type Context } from '../context.js';
+import { isOutage } from '../database/failures.js';
 import { isOnline } from '../fleet/agents.js';
 import { endAttempt } from './attempts.js';
 import { leaseOf } from './lease.js';
@@ -10,7 +11,7 @@ const RECONNECTION_GRACE = 2 * MINUTE;
 
 /** Gives a task, to be repeated, that takes away the leases which have gone without progress for too long. */
 export function leaseReaper(context: Context): () => Promise<void> {
-  const { db, clock, timing } = context;
+  const { db, clock, log, timing } = context;
   const graceEnd = (): Date => fromNow(clock, Math.min(timing.lease, RECONNECTION_GRACE));
   const stall = `The run made no progress for ${timing.lease / SECOND} seconds`;
   const hung: Ending = { how: 'hung', reason: `${stall}, though its device was online.` };
@@ -23,12 +24,12 @@ export function leaseReaper(context: Context): () => Promise<void> {
     try {
       for (const job of await db.jobs.find({ state: 'running', ...lapsed }, { limit: 1000 }).toArray()) {
         const agent = await db.agents.findOne({ device_id: job.device_id, revoked: false });
-        await endAttempt(
-          context,
-          leaseOf(job),
-          agent && isOnline(agent, clock.now()) ? hung : interrupted,
-          lapsed,
-        );
+        const ending = agent && isOnline(agent, clock.now()) ? hung : interrupted;
+        await endAttempt(context, leaseOf(job), ending, lapsed).catch((error: unknown) => {
+          if (isOutage(error)) throw error;
+          // One job that cannot be written must not keep all the others' leases alive.
+          log.error({ err: error, job: job._id }, 'A lapsed lease could not be ended');
+        });
       }
     } catch (error) {
       // While the database is away nobody can renew a lease.

@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { z } from 'zod';
@@ -11,7 +12,12 @@ import type { Settings } from '../settings.js';
 import { MasterKey } from './master-key.js';
 import { createSecretFile, readSecretFile } from './secret-file.js';
 
-const markerSchema = z.object({ version: z.literal(1), master_key_fingerprint: z.string() });
+const markerSchema = z.object({
+  version: z.literal(1),
+  master_key_fingerprint: z.string(),
+  /** Tells two storages of one key apart. */
+  id: z.string().default(''),
+});
 
 type KeySettings = Pick<Settings, 'stateDir' | 'masterKey' | 'masterKeyFile'>;
 
@@ -75,6 +81,14 @@ export async function establishMasterKey(
 
 /** The fingerprint of the key that the storage belongs to. */
 export async function readMarker(storage: Storage): Promise<string | undefined> {
+  return (await markerOf(storage))?.master_key_fingerprint;
+}
+
+export async function readStorageId(storage: Storage): Promise<string> {
+  return (await markerOf(storage))?.id ?? '';
+}
+
+async function markerOf(storage: Storage): Promise<z.infer<typeof markerSchema> | undefined> {
   let bytes: Buffer;
   try {
     bytes = await storage.read(FLEET_MARKER);
@@ -83,7 +97,7 @@ export async function readMarker(storage: Storage): Promise<string | undefined> 
     throw error;
   }
   try {
-    return markerSchema.parse(JSON.parse(bytes.toString())).master_key_fingerprint;
+    return markerSchema.parse(JSON.parse(bytes.toString()));
   } catch {
     throw errors.format_unknown(`${storage.location}/${FLEET_MARKER}`);
   }
@@ -91,7 +105,11 @@ export async function readMarker(storage: Storage): Promise<string | undefined> 
 
 /** Gives the fingerprint that is in storage afterwards. */
 async function writeMarker(storage: Storage, fingerprint: string): Promise<string | undefined> {
-  const marker: z.infer<typeof markerSchema> = { version: 1, master_key_fingerprint: fingerprint };
+  const marker: z.infer<typeof markerSchema> = {
+    version: 1,
+    master_key_fingerprint: fingerprint,
+    id: randomUUID(),
+  };
   await storage.create(FLEET_MARKER, Buffer.from(`${JSON.stringify(marker)}\n`)).catch((error: unknown) => {
     if (!hasCode(error, 'object_exists')) throw error;
   });

@@ -21,10 +21,10 @@ export async function collectionNames(database: Db): Promise<string[]> {
  * Writes the whole database, as it was at one instant, into `folder`, and gives the files' names.
  * MongoDB keeps an instant readable for five minutes, so this must not wait for uploads.
  */
-export async function dumpDatabase(database: Db, folder: string): Promise<string[]> {
-  const hello = await database.command({ hello: 1 });
-  // A lone server has no instants to read at.
-  const session = database.client.startSession({ snapshot: 'setName' in hello || 'msg' in hello });
+export async function dumpDatabase({ client, databaseName }: Db, folder: string): Promise<string[]> {
+  // Without our usual read concern, which would take the place of the session's.
+  const database = client.db(databaseName);
+  const session = client.startSession({ snapshot: true });
   const files = [MANIFEST_FILE];
   const write = async (name: string, pieces: AsyncIterable<unknown>): Promise<boolean> => {
     const file = createWriteStream(join(folder, name), { highWaterMark: MIB });

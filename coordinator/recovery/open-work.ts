@@ -27,6 +27,7 @@ export async function endOpenWork(context: Context): Promise<string[]> {
   await db.enrollments.deleteMany({});
   await voidSessionsAndLinks(context);
   await db.samplings.deleteMany({});
+  await db.singletons.deleteOne({ _id: 'storage_in_use' });
   await db.self_backup.deleteMany({});
   return jobs.filter(({ kind }) => kind === 'restore').map(({ _id }) => _id);
 }

@@ -15,8 +15,14 @@ afterAll(() => minio.stop());
 /** Starts coordinators on a new database and a new prefix of a bucket. */
 function newFleet(bucket: 'url' | 'lockedUrl') {
   const own = { BKP_STORAGE_URL: emptyPrefix(minio, bucket), BKP_MONGO_URL: rig.mongo.urlOf(randomUUID()) };
-  const start = async (more = {}) => (await rig.addCoordinator({ ...own, ...more })).api;
-  return { start, url: own.BKP_STORAGE_URL, database: own.BKP_MONGO_URL };
+  const running: { stop(): Promise<void> }[] = [];
+  const start = async (more = {}) => {
+    const coordinator = await rig.addCoordinator({ ...own, ...more });
+    running.push(coordinator);
+    return coordinator.api;
+  };
+  const stop = () => Promise.all(running.map((coordinator) => coordinator.stop()));
+  return { start, stop, url: own.BKP_STORAGE_URL, database: own.BKP_MONGO_URL };
 }
 
 const notEnforced = { code: 'lock_not_enforced' };
@@ -36,7 +42,7 @@ test('a bucket without the lock is refused until the floor is 0, and then the fl
 });
 
 test('the start-up floor is a first value only, within the limit, and a move to a plain bucket needs it as 0', async () => {
-  const { start, url, database } = newFleet('lockedUrl');
+  const { start, stop, url, database } = newFleet('lockedUrl');
   await expect(start({ BKP_LOCK_FLOOR_DAYS: '91' })).rejects.toMatchObject({ code: 'lock_floor_too_long' });
   await start({ BKP_LOCK_FLOOR_DAYS: '3' });
   const api = await start({ BKP_LOCK_FLOOR_DAYS: '0' });
@@ -47,6 +53,7 @@ test('the start-up floor is a first value only, within the limit, and a move to 
     expect(Number(marker.ObjectLockRetainUntilDate)).toBeGreaterThan(+rig.clock.now() + 6 * DAY);
   }, 60_000);
 
+  await stop();
   const moved = (more = {}) => newFleet('url').start({ BKP_MONGO_URL: database, ...more });
   await expect(moved()).rejects.toMatchObject(notEnforced);
   expect(await (await moved({ BKP_LOCK_FLOOR_DAYS: '0' })).get('/api/settings')).toMatchObject({

@@ -54,6 +54,15 @@ test('coordinators that make their first start together end up with one certific
   expect((await agent.with({ address: twins[1].address }).open()).deviceId).toBe(device.id);
 });
 
+test('a coordinator with a folder of its own is refused beside a running one, and accepted in its place', async () => {
+  const withFolder = (name: string) =>
+    rig.addCoordinator({ BKP_STORAGE_URL: join(rig.folder, name), BKP_MONGO_URL: rig.mongo.urlOf('split') });
+  const first = await withFolder('mine');
+  await expect(withFolder('yours')).rejects.toMatchObject({ code: 'storage_not_shared' });
+  await first.stop();
+  await (await withFolder('yours')).stop();
+});
+
 test('a port that is taken is named, with its setting', async () => {
   const { port } = new URL(rig.api.url);
   await expect(rig.addCoordinator({ BKP_HTTP_PORT: port })).rejects.toThrow(/BKP_HTTP_PORT/);
