@@ -1,7 +1,7 @@
-import type { Command } from 'commander';
+import { Option, type Command } from 'commander';
 import type { EnrollFlags } from './cli/enroll.js';
 import { POLICY_FLAGS } from './cli/policy-flags.js';
-import { collect } from './cli/repository-commands.js';
+import { addLimitFlags, collect } from './cli/repository-commands.js';
 
 const FOLDER_HELP = `
 The agent's state and policy.json are in BKP_AGENT_DIR: by default /var/lib/bkp-agent for root,
@@ -17,12 +17,18 @@ export function registerAgentCommands(program: Command): void {
     .option('--json', 'print the result as one JSON document')
     .addHelpText(
       'after',
-      `\nBy default the coordinator may have any file read, and may restore only inside the agent's folder.\nThe policy's flags can be repeated. In place of a program, command, host or plugin, '*' allows any.${FOLDER_HELP}`,
+      `\nBy default the coordinator may have any file read, and may restore only inside the agent's folder.\nThe --allow and --confine flags can be repeated. In place of a program, command, host or plugin, '*' allows any.${FOLDER_HELP}`,
     )
     .action(async (token: string | undefined, flags: EnrollFlags) =>
       (await import('./cli/enroll.js')).run(token, flags),
     );
   for (const { flag, help } of POLICY_FLAGS) enroll.option(flag, help, collect);
+  addLimitFlags(enroll).addOption(
+    new Option('--priority <level>', 'the CPU and disk priority of backups; low unless set').choices([
+      'low',
+      'normal',
+    ]),
+  );
 
   program
     .command('agent')

@@ -1,4 +1,5 @@
 import { SECOND } from '../shared/clock.js';
+import type { Limits } from '../shared/network/rate.js';
 import type { Repository } from '../shared/repository/repository.js';
 import { agentFolder } from './state/folder.js';
 import { identityFile } from './state/identity.js';
@@ -7,10 +8,12 @@ import { identityFile } from './state/identity.js';
 const PATIENCE = 20 * SECOND;
 
 /** This device's repository, for reading in its shell. Undefined where it is not enrolled. */
-export async function openOwnRepository(): Promise<{ repository: Repository; close(): void } | undefined> {
+export async function openOwnRepository(
+  limits?: Limits,
+): Promise<{ repository: Repository; close(): void } | undefined> {
   const identity = identityFile(agentFolder()).read();
   if (!identity) return undefined;
   const { openManagedRepository } = await import('./repository/managed.js');
   const access = { deviceId: identity.device_id, lease: undefined };
-  return openManagedRepository(identity, access, { patience: PATIENCE });
+  return openManagedRepository(identity, access, { patience: PATIENCE, limits });
 }

@@ -2,6 +2,7 @@ import { lstatSync, realpathSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { pluginErrors } from '../plugins/errors.js';
 import { hasCode, messageOf } from '../shared/coded-error.js';
+import { parseLimits, type Limits } from '../shared/network/rate.js';
 import {
   DEFAULT_POLICY,
   isWithin,
@@ -21,6 +22,20 @@ export function policyFile(folder: string): StateFile<Policy> {
 /** Read afresh for each use, so that an edit needs no restart. A policy that is not valid allows nothing. */
 export function readPolicy(folder: string): Policy {
   return policyFile(folder).read() ?? DEFAULT_POLICY;
+}
+
+/** How much of the device a job may take. A policy that is not valid must not stop a restore into the restore folder. */
+export function readAllowance(folder: string): { limits: Limits; lowPriority: boolean } {
+  let policy = DEFAULT_POLICY;
+  try {
+    policy = readPolicy(folder);
+  } catch (error) {
+    if (!hasCode(error, 'state_file_invalid')) throw error;
+  }
+  return {
+    limits: parseLimits(policy.limit_upload, policy.limit_download),
+    lowPriority: policy.priority !== 'normal',
+  };
 }
 
 /** Refuses what the policy does not allow. */

@@ -5,8 +5,12 @@ cd "$(dirname "$0")/.."
 . scripts/conda.sh
 
 from_conda='mongod minio weed restic getfattr setfattr time docker-compose'
-# Each is in the Debian package of the same name.
-from_debian='chromium pigz'
+from_debian='chromium pigz tinyproxy'
+
+# The package tinyproxy would also start one as a service.
+package_of() {
+  case $1 in tinyproxy) echo tinyproxy-bin ;; *) echo "$1" ;; esac
+}
 
 lacking() {
   for program in "$@"; do [ -x ".tools/bin/$program" ] || echo "$program"; done
@@ -18,7 +22,7 @@ if [ -n "$(lacking $from_conda)" ] && command -v micromamba >/dev/null; then
   for program in $from_conda; do ln -sf "../conda/bin/$program" .tools/bin/; done
 fi
 
-packages=$(for program in $(lacking $from_debian); do command -v "$program" >/dev/null || echo "$program"; done)
+packages=$(for program in $(lacking $from_debian); do command -v "$program" >/dev/null || package_of "$program"; done)
 if [ -n "$packages" ] && [ "$(id -u)" = 0 ] && command -v apt-get >/dev/null; then
   apt-get update -qq
   DEBIAN_FRONTEND=noninteractive apt-get install -qq --yes --no-install-recommends $packages >/dev/null
@@ -27,7 +31,7 @@ fi
 for program in $(lacking $from_conda $from_debian); do
   # Where sh is bash, "time" is found as a keyword.
   found=$(command -v "$program" | grep /) || case " $from_debian " in
-  *" $program "*) fail "The tests need $program. Put it on PATH: sudo apt-get install $program" ;;
+  *" $program "*) fail "The tests need $program. Put it on PATH: sudo apt-get install $(package_of "$program")" ;;
   *) fail "The tests need $program. Put it on PATH, or install micromamba and they will fetch it." ;;
   esac
   ln -sf "$found" ".tools/bin/$program"

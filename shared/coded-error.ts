@@ -33,6 +33,11 @@ export function isPermanent(error: unknown): boolean {
   return error instanceof BkpError && error.permanent;
 }
 
+/** Whether it is known to be worth trying again. */
+export function isPassing(error: unknown): error is BkpError {
+  return error instanceof BkpError && !error.permanent;
+}
+
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }

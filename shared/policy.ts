@@ -1,17 +1,29 @@
 import { isAbsolute, relative, sep } from 'node:path';
 import { z } from 'zod';
 import { absolutePath } from './absolute-path.js';
+import { messageOf } from './coded-error.js';
+import { parseRate } from './network/rate.js';
 import type { Role } from './source-config/schema.js';
 
 const MAX_ENTRIES = 256;
 const folders = z.array(absolutePath).max(MAX_ENTRIES);
 const names = z.array(z.string().min(1).max(4096)).max(MAX_ENTRIES).default([]);
+const rate = z
+  .string({ error: 'must be text with a unit, as in "500k", "2 MB/s" or "10Mbit"' })
+  .max(64)
+  .superRefine((text, context) => {
+    try {
+      parseRate(text);
+    } catch (error) {
+      context.addIssue({ code: 'custom', message: messageOf(error) });
+    }
+  });
 
 /** In a list of names, this allows them all. */
 const ANY = '*';
 
 /**
- * `policy.json`: what the device's owner lets the coordinator ask for.
+ * `policy.json`: what the device's owner lets the coordinator ask for, and how much of the device jobs may take.
  * Unknown keys are refused, because a misspelt limit would otherwise be no limit.
  */
 export const policySchema = z.strictObject({
@@ -34,10 +46,16 @@ export const policySchema = z.strictObject({
   hosts: names,
   /** The plugins that may restore into their live service. */
   live_restores: names,
+  /** How fast a job may send data, and receive it. Absent or null: as fast as it can. */
+  limit_upload: rate.nullish(),
+  limit_download: rate.nullish(),
+  /** The CPU and disk priority of backups. Absent: low. */
+  priority: z.enum(['low', 'normal']).optional(),
 });
 
 export type Policy = z.infer<typeof policySchema>;
-export type PolicyKey = Exclude<keyof Policy, 'version'>;
+/** The keys that hold lists. */
+export type PolicyKey = Exclude<keyof Policy, 'version' | 'limit_upload' | 'limit_download' | 'priority'>;
 
 export const DEFAULT_POLICY: Policy = policySchema.parse({ version: 1 });
 

@@ -1,6 +1,6 @@
 import pRetry from 'p-retry';
 import { SECOND } from './clock.js';
-import { BkpError } from './coded-error.js';
+import { isPassing } from './coded-error.js';
 
 const FIRST_WAIT = SECOND / 4;
 const LONGEST_WAIT = 30 * SECOND;
@@ -22,7 +22,7 @@ export function retry<T>(attempt: (number: number) => Promise<T>, options: Retry
     randomize: true,
     maxRetryTime: options.patience,
     signal: options.signal,
-    shouldRetry: ({ error }) => error instanceof BkpError && !error.permanent,
+    shouldRetry: ({ error }) => isPassing(error),
     onFailedAttempt: ({ error }) => options.onFailure?.(error),
   });
 }

@@ -1,5 +1,6 @@
 import { resolve } from 'node:path';
 import { Option } from 'commander';
+import { withUnit } from '../../shared/network/rate.js';
 import { policySchema, type Policy } from '../../shared/policy.js';
 import { describeIssues } from '../../shared/schema-issues.js';
 import { enroll } from '../enroll.js';
@@ -14,7 +15,10 @@ const MAX_INPUT_LENGTH = 4096;
 export interface EnrollFlags {
   force?: boolean;
   json?: boolean;
-  [policyFlag: string]: string[] | boolean | undefined;
+  limitUpload?: string;
+  limitDownload?: string;
+  priority?: Policy['priority'];
+  [policyFlag: string]: string[] | string | boolean | undefined;
 }
 
 export async function run(given: string | undefined, flags: EnrollFlags): Promise<void> {
@@ -33,6 +37,9 @@ function policyOf(flags: EnrollFlags): Partial<Policy> {
     const values = flags[new Option(flag).attributeName()];
     if (Array.isArray(values)) policy[key] = isPath ? values.map(policyFolder) : values;
   }
+  if (flags.limitUpload !== undefined) policy.limit_upload = withUnit(flags.limitUpload);
+  if (flags.limitDownload !== undefined) policy.limit_download = withUnit(flags.limitDownload);
+  if (flags.priority) policy.priority = flags.priority;
   const { error } = policySchema.safeParse({ version: 1, ...policy });
   if (error) throw agentErrors.policy_flags_invalid(describeIssues(error));
   return policy;

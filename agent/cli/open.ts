@@ -2,6 +2,7 @@ import { isAbsolute } from 'node:path';
 import { cacheDir } from '../../shared/cache-dir.js';
 import { hasCode } from '../../shared/coded-error.js';
 import { errors } from '../../shared/errors.js';
+import type { Limits } from '../../shared/network/rate.js';
 import { CONFIG_KEY } from '../../shared/repository/layout.js';
 import { withReadLock } from '../../shared/repository/lock.js';
 import {
@@ -14,16 +15,27 @@ import type { Storage } from '../../shared/storage/storage.js';
 import { usageErrors } from './errors.js';
 import { readPassword } from './password.js';
 
-export interface CommonOptions {
+export interface LimitFlags {
+  limitUpload?: string;
+  limitDownload?: string;
+}
+
+export interface CommonOptions extends LimitFlags {
   repo?: string;
   json?: boolean;
   /** Where another process has asked for it already. */
   password?: string;
 }
 
-export function givenStorage({ repo }: CommonOptions): Promise<Storage> {
-  if (!repo) throw usageErrors.repository_not_given();
-  return openRepositoryStorage(repo);
+export async function givenStorage(options: CommonOptions): Promise<Storage> {
+  if (!options.repo) throw usageErrors.repository_not_given();
+  return openRepositoryStorage(options.repo, await givenLimits(options));
+}
+
+async function givenLimits({ limitUpload, limitDownload }: LimitFlags): Promise<Limits | undefined> {
+  if (limitUpload === undefined && limitDownload === undefined) return undefined;
+  const { parseLimits, withUnit } = await import('../../shared/network/rate.js');
+  return parseLimits(limitUpload && withUnit(limitUpload), limitDownload && withUnit(limitDownload));
 }
 
 export async function openGivenRepository(options: CommonOptions): Promise<Repository> {
@@ -51,7 +63,9 @@ export async function readRepository(
   read: (repository: Repository) => Promise<void>,
 ): Promise<void> {
   const own =
-    options.repo === undefined ? await (await import('../own-repository.js')).openOwnRepository() : undefined;
+    options.repo === undefined
+      ? await (await import('../own-repository.js')).openOwnRepository(await givenLimits(options))
+      : undefined;
   try {
     await read(own?.repository ?? (await openGivenRepository(options)));
   } finally {

@@ -11,6 +11,12 @@ export function collect(value: string, earlier: string[] = []): string[] {
   return [...earlier, value];
 }
 
+export function addLimitFlags(command: Command): Command {
+  return command
+    .option('--limit-upload <rate>', 'send no faster than this: 500k, 2MB/s, 10Mbit; a plain number is KiB/s')
+    .option('--limit-download <rate>', 'the same, for receiving');
+}
+
 function count(value: string): number {
   if (!/^\d{1,9}$/.test(value)) throw new InvalidArgumentError('It must be a whole number.');
   return Number(value);
@@ -33,6 +39,7 @@ export function registerRepositoryCommands(program: Command): void {
         ),
       )
       .action(async (...args: unknown[]) => (await load()).run(...(args as never[])));
+    addLimitFlags(command);
     return json ? command.option('--json', 'print the result as one JSON document') : command;
   }
 

@@ -44,6 +44,9 @@ function describeStatus(status: Status): string[] {
     ['May connect to', policy.hosts.join(', ')],
     ['Live restores', policy.live_restores.join(', ')],
     ['Restores run', policy.restore_commands.map((line) => JSON.stringify(line)).join(', ')],
+    ['Upload limit', policy.limit_upload ?? undefined],
+    ['Download limit', policy.limit_download ?? undefined],
+    ['Priority', policy.priority ?? 'low'],
     ['Certificate', `valid until ${formatTime(status.certificate_expires_at)}`],
   ];
   return rows.filter(([, value]) => value).map(([label, value]) => `${label.padEnd(16)}${value}`);

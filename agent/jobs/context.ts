@@ -2,6 +2,7 @@ import type { RunnerHost } from '../../plugins/runner/host.js';
 import type { Source } from '../../plugins/runner/source.js';
 import { MINUTE } from '../../shared/clock.js';
 import type { Lease, Source as SourceMessage } from '../../shared/generated/bkp/v1/job.js';
+import type { Limits } from '../../shared/network/rate.js';
 import { agentErrors } from '../errors.js';
 import { openManagedRepository, type ManagedRepository } from '../repository/managed.js';
 import { readIdentity } from '../state/identity.js';
@@ -14,13 +15,14 @@ const PATIENCE = 5 * MINUTE;
 export interface JobContext {
   folder: string;
   lease: Lease;
+  limits: Limits;
   host: RunnerHost;
   reporter: Reporter;
 }
 
 /** Runs `work` on the repository of `deviceId`, or on this device's own if that is empty. */
 export async function withRepository(
-  { folder, lease, host, reporter }: JobContext,
+  { folder, lease, limits, host, reporter }: JobContext,
   deviceId: string,
   work: (managed: ManagedRepository) => Promise<void>,
 ): Promise<void> {
@@ -30,6 +32,7 @@ export async function withRepository(
     { deviceId: deviceId || identity.device_id, lease },
     {
       patience: PATIENCE,
+      limits,
       signal: host.signal,
       onProgress: () => reporter.advance(),
       onFailure: (error) => host.log.debug(`A request failed: ${error.message}`),

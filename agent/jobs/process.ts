@@ -4,10 +4,11 @@ import type { RunnerHost } from '../../plugins/runner/host.js';
 import { PauseJournal } from '../../plugins/runner/journal.js';
 import { resumeAll } from '../../plugins/runner/resume.js';
 import { createLogger } from '../../shared/log.js';
-import { confirmNeed } from '../policy.js';
+import { confirmNeed, readAllowance } from '../policy.js';
 import { journalFolderOf, pluginFolderOf, scratchFolderOf } from '../state/folder.js';
 import { serveParent } from './in-child.js';
 import type { Report, Task } from './messages.js';
+import { atLowPriority } from './priority.js';
 import { Reporter } from './reporter.js';
 
 await serveParent<Task, Report>(async ({ folder, attempt, journalFile }, parent) => {
@@ -30,7 +31,10 @@ await serveParent<Task, Report>(async ({ folder, attempt, journalFile }, parent)
     );
 
   const { lease, work } = attempt;
-  const context = { folder, lease, host, reporter };
+  const { limits, lowPriority } = readAllowance(folder);
+  // Someone is waiting for a restore, so only backups give way.
+  const givesWay = lowPriority && work.$case === 'backup';
+  const context = { folder, lease, limits, reporter, host: givesWay ? await atLowPriority(host) : host };
   try {
     if (work.$case === 'backup') await (await import('./backup.js')).backUp(work.backup, context);
     else await (await import('./restore.js')).restoreSnapshot(work.restore, context);

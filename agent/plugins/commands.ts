@@ -1,4 +1,5 @@
 import { Option, type Command } from 'commander';
+import { addLimitFlags } from '../cli/repository-commands.js';
 
 type Action = (...args: never[]) => Promise<void> | void;
 
@@ -30,7 +31,7 @@ Example:
   }
 
   function addLocal(name: string, summary: string, load: () => Promise<Action>): Command {
-    return add(name, summary, load)
+    return addLimitFlags(add(name, summary, load))
       .argument('<plugin>', PLUGIN)
       .requiredOption('-c, --config <file>', 'the source’s settings; "-" reads them from standard input')
       .option('--name <name>', 'the source’s name, which tags its snapshots (default: the plugin’s)')

@@ -32,7 +32,7 @@ async function snapshotOf(repository: Repository, reference: string, source: str
   return latest;
 }
 
-await serveParent<LocalTask, LocalReport>(async ({ state, source, repo, password, work }, parent) => {
+await serveParent<LocalTask, LocalReport>(async ({ state, source, access, work }, parent) => {
   const host: RunnerHost = {
     ...parent.watch((reference) => pluginAt(reference, pluginFolderOf(agentFolder()))),
     journal: journalIn(state),
@@ -55,14 +55,14 @@ await serveParent<LocalTask, LocalReport>(async ({ state, source, repo, password
 
   try {
     if (work.kind === 'backup') {
-      const repository = await openGivenRepository({ repo, password });
+      const repository = await openGivenRepository(access);
       const result = await backUpAlone(source, repository, host, {
         skip: [agentFolder(), cacheDir()],
         onProgress,
       });
       await parent.send({ kind: 'saved', result });
     } else {
-      await readRepository({ repo, password }, (repository) =>
+      await readRepository(access, (repository) =>
         withReadLock(repository, async () => {
           const snapshot = await snapshotOf(repository, work.snapshot, source.name);
           await restoreLive(source, { repository, snapshot, overwrite: work.overwrite }, host);

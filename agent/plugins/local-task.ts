@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import { PauseJournal } from '../../plugins/runner/journal.js';
 import type { Source } from '../../plugins/runner/source.js';
 import type { BackupResult } from '../../shared/backup/backup.js';
+import type { CommonOptions } from '../cli/open.js';
 
 // What `bkp plugin run` and `restore` say to the process that holds the plugin.
 
@@ -10,8 +11,8 @@ export interface LocalTask {
   state: string;
   /** Its `plugin` is a name, or the URL of a module. */
   source: Source;
-  repo?: string;
-  password?: string;
+  /** Where the repository is, and how to reach it. */
+  access: CommonOptions;
   work: { kind: 'backup' } | { kind: 'restore'; snapshot: string; overwrite: boolean } | { kind: 'resume' };
 }
 

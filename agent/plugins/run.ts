@@ -65,7 +65,8 @@ async function perform(
   const lock = lockOnce(join(state, 'lock'));
   if (lock === undefined) throw packageErrors.source_busy(source.name);
 
-  const task: LocalTask = { state, source, repo: flags.repo, password, work };
+  const { repo, limitUpload, limitDownload } = flags;
+  const task: LocalTask = { state, source, access: { repo, password, limitUpload, limitDownload }, work };
   const warnings: string[] = [];
   const leftOut: string[] = [];
   let outcome: LocalOutcome | undefined;

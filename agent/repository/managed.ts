@@ -1,10 +1,12 @@
 import { cacheDir } from '../../shared/cache-dir.js';
 import { BkpError } from '../../shared/coded-error.js';
 import type { CommitRequest, CommitResponse, ReadAccess } from '../../shared/generated/bkp/v1/repository.js';
+import type { Limits } from '../../shared/network/rate.js';
 import { openRepository, type Repository } from '../../shared/repository/repository.js';
 import { retry, type RetryOptions } from '../../shared/retry.js';
-import { withRetries } from '../../shared/storage/retrying.js';
+import { distant } from '../../shared/storage/distant.js';
 import { SignedUrlClient } from '../../shared/storage/signed-client.js';
+import { Wire } from '../../shared/storage/wire.js';
 import type { Identity } from '../state/identity.js';
 import { RepositoryGateway } from './gateway.js';
 import { RemoteStorage } from './remote-storage.js';
@@ -19,17 +21,23 @@ export interface ManagedRepository {
 export async function openManagedRepository(
   identity: Identity,
   access: ReadAccess,
-  options: RetryOptions & { onProgress?: () => void },
+  options: RetryOptions & { onProgress?: () => void; limits?: Limits },
 ): Promise<ManagedRepository> {
   const { signal, onProgress = () => undefined } = options;
   const gateway = new RepositoryGateway(identity, access, signal);
-  const urls = new SignedUrlClient(identity.ca_pem, signal);
+  // Bytes that move are progress: on a slow link, one request can outlast a lease.
+  const wire = new Wire(options.limits, onProgress);
+  const urls = new SignedUrlClient(identity.ca_pem, signal, wire);
   const close = (): void => {
     gateway.close();
     urls.close();
   };
   try {
-    const storage = withRetries(new RemoteStorage(identity.coordinator, gateway, urls, onProgress), options);
+    const storage = distant(
+      new RemoteStorage(identity.coordinator, gateway, urls, onProgress),
+      wire,
+      options,
+    );
     const password = await retry(() => gateway.password(), options);
     // A repository that is only lent leaves nothing on the borrower.
     const own = access.deviceId === identity.device_id;

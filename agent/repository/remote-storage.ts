@@ -3,7 +3,7 @@ import { SECOND } from '../../shared/clock.js';
 import { hasCode } from '../../shared/coded-error.js';
 import type { SignedUrl } from '../../shared/generated/bkp/v1/repository.js';
 import type { SignedUrlClient } from '../../shared/storage/signed-client.js';
-import type { ByteRange, Storage, StoredObject } from '../../shared/storage/storage.js';
+import type { ByteRange, CreateOptions, Storage, StoredObject } from '../../shared/storage/storage.js';
 import { agentErrors } from '../errors.js';
 import type { RepositoryGateway } from './gateway.js';
 
@@ -48,10 +48,12 @@ export class RemoteStorage implements Storage {
   }
 
   /** The lock is the coordinator's choice, and comes with the URL. */
-  async create(key: string, data: Uint8Array): Promise<void> {
+  async create(key: string, data: Uint8Array, { signal }: CreateOptions = {}): Promise<void> {
     if (!key.startsWith('data/') || !this.gateway.lease) throw agentErrors.repository_read_only(key);
     try {
-      await againIfDenied(async () => this.urls.put(key, await this.gateway.signPack(key, data), data));
+      await againIfDenied(async () =>
+        this.urls.put(key, await this.gateway.signPack(key, data), data, signal),
+      );
     } catch (error) {
       // A pack is named for its content, so the one that is there is this one.
       if (!hasCode(error, 'object_exists')) throw error;

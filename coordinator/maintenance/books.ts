@@ -1,9 +1,9 @@
 import type { Id } from '../../shared/repository/layout.js';
 import type { Context } from '../context.js';
 import { readSingleton } from '../database/singletons.js';
-import { OPEN_STATES } from '../jobs/job.js';
 import { readLedger, replaceLedger, type Ledger } from './ledger.js';
 import { scheduleOf, type RepositoryRecord } from './record.js';
+import { backupIsUnfinished } from './unfinished.js';
 import { judgeSnapshots, retentionOf } from './verdicts.js';
 
 /** Everything that one round of maintenance decides from. */
@@ -31,7 +31,7 @@ export interface Ruling {
 /** Maintenance's side of MongoDB. Every argument and result can cross between threads. */
 export interface Books {
   situation(): Promise<Situation>;
-  backupIsOpen(): Promise<boolean>;
+  backupIsUnfinished(): Promise<boolean>;
   /** Null if anything was committed, pinned or held since `record` was read. */
   rule(record: RepositoryRecord, ruling: Ruling): Promise<RepositoryRecord | null>;
   /** After deleting. A stale call does nothing, and the next round finds the objects gone. */
@@ -90,9 +90,7 @@ export function booksOf(context: Context, device_id: string, confirmClock: () =>
       };
     },
 
-    async backupIsOpen() {
-      return (await db.jobs.findOne({ state: { $in: OPEN_STATES }, device_id, kind: 'backup' })) !== null;
-    },
+    backupIsUnfinished: () => backupIsUnfinished(context, device_id),
 
     async rule(record, { ledger, lockingTo, lockedUntil }) {
       const ruled = await replaceLedger(

@@ -97,7 +97,7 @@ export async function tidy(
 
 /** A pack that no index lists may be a backup's that is still to be committed. Asked after the listing, this cannot miss one. */
 async function packsToJudge({ packs, inventory }: Survey, books: Books): Promise<string[]> {
-  const uploading = (await books.backupIsOpen())
+  const uploading = (await books.backupIsUnfinished())
     ? [...inventory.unindexed.map(({ id }) => id), ...inventory.strays]
     : [];
   const spared = new Set(uploading);

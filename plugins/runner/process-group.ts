@@ -4,6 +4,7 @@ import { Socket } from 'node:net';
 import type { Writable } from 'node:stream';
 import { SECOND } from '../../shared/clock.js';
 import { openPipe } from '../../shared/filesystem/linux/pipe.js';
+import { passPriorityToSession } from '../../shared/filesystem/linux/priority.js';
 
 /** Between being asked to end and being killed. */
 const TERMINATION_TIME = 2 * SECOND;
@@ -43,6 +44,7 @@ export class ProcessGroup {
         detached: true,
       });
       this.pid = child.pid;
+      if (child.pid !== undefined) passPriorityToSession(child.pid);
       this.ended = new Promise((resolve, reject) => {
         child.on('error', reject).on('exit', (code, signal) => resolve({ code, signal }));
       });

@@ -5,7 +5,7 @@ import type { BlobType } from '../repository/blob.js';
 import { BlobIndex } from '../repository/blob-index.js';
 import { keyOf, MAX_PACK_BYTES } from '../repository/layout.js';
 import { sha256Aside } from '../repository/openssl.js';
-import { HeaderCursor, sealHeader, type Pack } from '../repository/pack.js';
+import { HeaderCursor, PACK_OVERHEAD, sealHeader, type Pack } from '../repository/pack.js';
 import type { Repository } from '../repository/repository.js';
 import { GIB, KIB, MIB } from '../sizes.js';
 import { asBuffer, free, movable } from '../threads/memory.js';
@@ -43,6 +43,12 @@ interface OpenPack {
   header: Filling;
 }
 
+/** Where a run of a pack's blobs starts or ends, among the blobs and in the header. */
+interface Mark {
+  blobs: number;
+  header: number;
+}
+
 /** Gathers sealed blobs into packs and stores them. It holds its callers up while storage lags. */
 export class Packer {
   /** The packs that are durably stored. */
@@ -53,6 +59,7 @@ export class Packer {
   private readonly spareBuffers: Buffer[] = [];
   private readonly targetBytes: Record<BlobType, number>;
   private readonly uploads: TaskGroup;
+  private readonly stopping = new AbortController();
   private turn: Promise<void> = Promise.resolve();
 
   constructor(
@@ -79,6 +86,7 @@ export class Packer {
 
   /** After a failure: lets the uploads under way end, so that the next run can reuse them. */
   settle(): Promise<void> {
+    this.stopping.abort();
     return this.uploads.settle();
   }
 
@@ -111,22 +119,65 @@ export class Packer {
     return this.uploads.start(() => this.upload(pack));
   }
 
-  private async upload(pack: OpenPack): Promise<void> {
-    // A copy of the exact size, since headers are kept until the index is written.
-    const header = Buffer.from(pack.header.bytes);
-    pack.blobs.append(sealHeader(this.repository.cipher, header));
-    const { bytes } = pack.blobs;
+  /** As one pack, or as several where the link calls for smaller ones. */
+  private async upload({ blobs, header }: OpenPack): Promise<void> {
+    const { cipher, storage } = this.repository;
+    const blobBytes = blobs.length;
+    let from: Mark = { blobs: 0, header: 0 };
+    try {
+      while (from.blobs < blobBytes) {
+        // On a slow link the rest could take many minutes, with the source still paused.
+        this.stopping.signal.throwIfAborted();
+        const { to, count } = partFrom(from, header.bytes, storage.uplink?.packBytes ?? Infinity);
+        // A copy of the exact size, since headers are kept until the index is written.
+        const entries = Buffer.from(header.bytes.subarray(from.header, to.header));
+        const tail = sealHeader(cipher, entries);
+        let bytes: Buffer;
+        if (to.blobs === blobBytes) {
+          // Nothing follows the last part, so it needs no copy.
+          blobs.length = blobBytes;
+          blobs.append(tail);
+          bytes = blobs.bytes.subarray(from.blobs);
+        } else {
+          bytes = Buffer.concat([blobs.buffer.subarray(from.blobs, to.blobs), tail]);
+        }
+        if (await this.store(bytes, entries, count > 1)) from = to;
+      }
+    } catch (error) {
+      this.stopping.abort(error);
+      throw error;
+    }
+    this.spareBuffers.push(blobs.buffer);
+  }
+
+  /** False if the link would not take it. */
+  private async store(bytes: Buffer, header: Buffer, isDivisible: boolean): Promise<boolean> {
     if (bytes.length > MAX_PACK_BYTES)
       throw errors.snapshot_too_large('a folder’s listing does not fit in a pack');
+    const { storage } = this.repository;
     const id = (await sha256Aside(bytes)).toString('hex');
+    const key = keyOf('data', id);
     try {
-      await this.repository.storage.create(keyOf('data', id), bytes);
+      if (!storage.uplink) await storage.create(key, bytes);
+      else if (!(await storage.uplink.offer(key, bytes, isDivisible))) return false;
     } catch (error) {
       // The name is the hash, so this is our own upload, whose first answer was lost.
       if (!hasCode(error, 'object_exists')) throw error;
     }
     this.stored.push({ id, size: bytes.length, header });
     this.bytesStored += bytes.length;
-    this.spareBuffers.push(pack.blobs.buffer);
+    return true;
   }
+}
+
+/** The blobs from a mark on that fit in a pack of `packBytes`, and at least one. */
+function partFrom(from: Mark, header: Buffer, packBytes: number): { to: Mark; count: number } {
+  const to = { ...from };
+  let count = 0;
+  for (const blob = new HeaderCursor(header.subarray(from.header)); blob.next(); count++) {
+    if (count > 0 && blob.offset + blob.length + blob.end + PACK_OVERHEAD > packBytes) break;
+    to.blobs = from.blobs + blob.offset + blob.length;
+    to.header = from.header + blob.end;
+  }
+  return { to, count };
 }

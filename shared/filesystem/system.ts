@@ -11,3 +11,7 @@ export * from './linux/file-lock.js';
 export * from './linux/metadata.js';
 export * from './linux/pipe.js';
 export * from './linux/stat.js';
+
+/** Only an agent's jobs need these, so no other command or thread loads them. */
+export const loadPriorities = (): Promise<typeof import('./linux/priority.js')> =>
+  import('./linux/priority.js');

@@ -21,8 +21,8 @@ const ID_BYTES = 32;
 /** What a pack takes beyond its blobs and their header entries. */
 export const PACK_OVERHEAD = CIPHER_OVERHEAD + LENGTH_BYTES;
 const MAX_HEADER_BYTES = 16 * MIB;
-/** One read of this much nearly always holds the whole header. */
-const LIKELY_TAIL_BYTES = 256 * KIB;
+/** One read of this much usually holds the whole header. A resumed run makes one for each pack that it takes over. */
+const likelyTailBytes = (size: number): number => 8 * KIB + Math.floor(size / 512);
 
 export type HeaderEntry = Omit<PackedBlob, 'offset'>;
 type ByteReader = (range: ByteRange) => Promise<Buffer>;
@@ -115,7 +115,7 @@ export function blobsIn({ id, size, header }: Pack): PackedBlob[] {
 export async function readPack(cipher: Cipher, id: Id, size: number, read: ByteReader): Promise<Pack> {
   if (size < PACK_OVERHEAD) throw damaged(id, 'it is too short');
   const readTail = (length: number): Promise<Buffer> => read({ offset: size - length, length });
-  let tail = await readTail(Math.min(size, LIKELY_TAIL_BYTES));
+  let tail = await readTail(Math.min(size, likelyTailBytes(size)));
   const tailLength = tail.readUInt32LE(tail.length - LENGTH_BYTES) + LENGTH_BYTES;
   if (tailLength > Math.min(size, MAX_HEADER_BYTES + LENGTH_BYTES))
     throw damaged(id, 'its header has an impossible size');

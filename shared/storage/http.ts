@@ -38,7 +38,7 @@ export function cutToRange(key: string, body: Buffer, range: ByteRange | undefin
 }
 
 /** Reads a body into memory of its own, which the engine can hand to a worker thread. */
-export async function readBody(body: AsyncIterable<Uint8Array>): Promise<Buffer> {
+export async function readBody(body: AsyncIterable<Uint8Array> | Uint8Array[]): Promise<Buffer> {
   const pieces: Uint8Array[] = [];
   for await (const piece of body) pieces.push(piece);
   const whole = Buffer.allocUnsafeSlow(pieces.reduce((sum, piece) => sum + piece.length, 0));

@@ -1,3 +1,4 @@
+import type { Limits } from '../network/rate.js';
 import { storageErrors } from './errors.js';
 import { FolderStorage } from './folder.js';
 import { withRetries } from './retrying.js';
@@ -20,11 +21,8 @@ export async function openStorage(url: string): Promise<Storage> {
 }
 
 /** As `openStorage`, for one repository that a person names, and that restic may write to as well. */
-export async function openRepositoryStorage(url: string): Promise<Storage> {
-  if (storageKind(url) === 'folder') return new FolderStorage(url);
-  const [{ openBucket }, { openRepositoryBucket }] = await Promise.all([
-    import('./s3-client.js'),
-    import('./s3-standalone.js'),
-  ]);
-  return withRetries(await openRepositoryBucket(await openBucket(url)));
+export async function openRepositoryStorage(url: string, limits?: Limits): Promise<Storage> {
+  if (storageKind(url) === 's3') return (await import('./s3-distant.js')).openDistantBucket(url, limits);
+  const folder = new FolderStorage(url);
+  return limits ? (await import('./paced-folder.js')).pacedFolder(folder, limits) : folder;
 }

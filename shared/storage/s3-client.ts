@@ -1,3 +1,4 @@
+import type { Agent } from 'node:https';
 import { S3Client, S3ServiceException } from '@aws-sdk/client-s3';
 import { MINUTE, SECOND } from '../clock.js';
 import { BkpError, messageOf } from '../coded-error.js';
@@ -20,7 +21,7 @@ export interface Bucket {
 const S3_URL = /^s3:\/\/([a-z0-9][a-z0-9.-]+)((?:\/[^/?#]+)*)\/?$/;
 
 /** Reaches `s3://bucket/prefix` with the AWS SDK's usual variables and files. */
-export async function openBucket(url: string): Promise<Bucket> {
+export async function openBucket(url: string, httpsAgent?: Agent): Promise<Bucket> {
   const [, name, path] = S3_URL.exec(url) ?? [];
   if (name === undefined) throw storageErrors.storage_url_invalid();
 
@@ -38,7 +39,7 @@ export async function openBucket(url: string): Promise<Bucket> {
     // Left to itself the SDK adds checksums that a presigned request cannot honour.
     requestChecksumCalculation: 'WHEN_REQUIRED',
     responseChecksumValidation: 'WHEN_REQUIRED',
-    requestHandler: { connectionTimeout: 15 * SECOND, socketTimeout: 2 * MINUTE },
+    requestHandler: { connectionTimeout: 15 * SECOND, socketTimeout: 2 * MINUTE, httpsAgent },
   });
   const prefix = path ? `${path.slice(1)}/` : '';
   return { client, name, prefix, location: `s3://${name}${path}`, region, endpoint };

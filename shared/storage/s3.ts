@@ -57,13 +57,13 @@ export class S3Storage implements Storage {
     });
   }
 
-  async create(key: string, data: Uint8Array, { lockedUntil }: CreateOptions = {}): Promise<void> {
+  async create(key: string, data: Uint8Array, { lockedUntil, signal }: CreateOptions = {}): Promise<void> {
     const creation = await this.creationOf(key, checksumsOf(data), lockedUntil);
     // The server's own condition overlooks an object that is under a delete marker.
     this.versions.delete(key);
     if (await this.versionOf(key)) throw storageErrors.object_exists(key);
     const command = new PutObjectCommand({ ...creation, Body: data });
-    await explaining(this.bucket, key, () => this.bucket.client.send(command));
+    await explaining(this.bucket, key, () => this.bucket.client.send(command, { abortSignal: signal }));
   }
 
   async extendLock(key: string, until: Date): Promise<void> {

@@ -12,6 +12,16 @@ export interface ByteRange {
 export interface CreateOptions {
   /** Until then nobody can delete the object, whatever their credentials. */
   lockedUntil?: Date;
+  /** Breaks off an upload over a network. */
+  signal?: AbortSignal;
+}
+
+/** The way for packs to a storage across a network, which may be too slow or too shaky for large ones. */
+export interface Uplink {
+  /** The largest pack that suits the link at present. */
+  readonly packBytes: number;
+  /** As `Storage.create`. False means "not now, or not so large": cut it to `packBytes` and offer it again. */
+  offer(key: string, pack: Uint8Array, isDivisible: boolean): Promise<boolean>;
 }
 
 /**
@@ -21,6 +31,7 @@ export interface CreateOptions {
 export interface Storage {
   /** Where this is, for messages. Holds no secret. */
   readonly location: string;
+  readonly uplink?: Uplink;
   /** Every object below `folder` (empty, or ending in a slash), at any depth and in any order. */
   list(folder: string): AsyncIterable<StoredObject>;
   /** The object, or a range of it. A range that passes the object's end fails with `object_truncated`. */

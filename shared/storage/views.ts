@@ -17,6 +17,7 @@ export function altered(storage: Storage, changes: Partial<Storage>): Storage {
 /** Leaves these keys out of every listing. */
 export function hiding(storage: Storage, hidden: ReadonlySet<string>): Storage {
   return altered(storage, {
+    uplink: storage.uplink,
     async *list(folder) {
       for await (const object of storage.list(folder)) if (!hidden.has(object.key)) yield object;
     },

@@ -1,4 +1,6 @@
+import { spawnSync } from 'node:child_process';
 import { chmodSync, readdirSync, readFileSync, rmSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
+import { getPriority } from 'node:os';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { TestAgent } from '../harness/agent.js';
@@ -17,6 +19,9 @@ const OBEYING_PERMISSIONS =
         '--inh-caps=-dac_override,-dac_read_search',
       ]
     : [];
+
+/** Of the shell's parent. A thread may end while they are read. */
+const NICE_OF_THREADS = `{ cat /proc/$PPID/task/*/stat || true; } | sed 's/.*) //' | cut -d' ' -f17 | sort -u`;
 
 describe('a run that saved less than it was asked to', () => {
   test('fails at once and names a missing path, while the other sources are saved', async () => {
@@ -109,6 +114,31 @@ describe("the device's policy", () => {
 
     device.agent.editState('policy.json', { read_paths: [allowed, secret] });
     expect(await device.backUp()).toMatchObject({ state: 'succeeded' });
+  });
+
+  test('gives a backup, with its threads and programs, a low priority unless the owner says otherwise', async () => {
+    const command = `${NICE_OF_THREADS}; nice; ionice`;
+    const report = join(scratchFolder(), 'after');
+    const after = `nice > ${report}`;
+    const device = await TestDevice.add(fleet, [
+      { name: 'a', plugin: 'command', config: { command, after } },
+    ]);
+    const { agent } = device;
+    const flags = ['--allow-command', command, '--allow-command', after];
+    await agent.bkp(['enroll', ...flags], await device.token());
+    agent.start();
+    const priorities = async () => {
+      expect(await device.backUp()).toMatchObject({ state: 'succeeded' });
+      return (await device.restic('dump', 'latest', '/output')).trim().split('\n');
+    };
+    const [usual, low] = [getPriority(), Math.max(getPriority(), 10)].map(String);
+
+    expect(await priorities()).toEqual([low, low, 'best-effort: prio 7']);
+    // A service that `after` starts must not stay low. Only some users may raise a priority.
+    const mayRaise = spawnSync('nice', ['-n', '-1', 'true']).stderr.length === 0;
+    expect(readFileSync(report, 'utf8').trim()).toBe(mayRaise ? usual : low);
+    agent.editState('policy.json', { priority: 'normal' });
+    expect(await priorities()).toEqual([usual, usual, String(spawnSync('ionice').stdout).trim()]);
   });
 
   test("keeps the agent's key and cache out of every backup", async () => {

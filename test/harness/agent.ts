@@ -16,7 +16,7 @@ export class TestAgent {
   /** All that `bkp agent` has printed, over every start. */
   output = '';
   private child: ChildProcess | undefined;
-  private readonly env = {
+  readonly env: Record<string, string | undefined> = {
     PATH: process.env.PATH,
     BKP_AGENT_DIR: this.folder,
     BKP_CACHE_DIR: join(this.home, 'cache'),

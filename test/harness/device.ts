@@ -79,7 +79,10 @@ export class TestDevice {
   /** Enrolled with these flags, and with its agent started. */
   static async start(fleet: Fleet, sources: object[], flags: string[] = [], agent = new TestAgent()) {
     const device = await TestDevice.add(fleet, sources, agent);
-    expect(await agent.bkp(['enroll', ...flags], await device.token())).toMatchObject({ code: 0 });
+    // At low priority a job would wait for the tests that run beside it.
+    expect(await agent.bkp(['enroll', '--priority=normal', ...flags], await device.token())).toMatchObject({
+      code: 0,
+    });
     agent.start();
     return device;
   }

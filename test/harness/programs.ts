@@ -16,7 +16,8 @@ export function tool(
     | 'time'
     | 'docker-compose'
     | 'chromium'
-    | 'pigz',
+    | 'pigz'
+    | 'tinyproxy',
 ) {
   return join(PROJECT, '.tools/bin', name);
 }

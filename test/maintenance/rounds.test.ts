@@ -109,6 +109,26 @@ test('the packs of a backup that takes months stay, and stay locked', async () =
   await device.expectKeptAreLocked();
 });
 
+test('the packs of a failed backup wait a month for the next one, and no longer', async () => {
+  const device = await SimulatedDevice.add(database.db);
+  const { owner, clock, storage } = device;
+  device.files.set('a/file', noise(SIZE));
+  const failToUpload = async () => {
+    const written = storage.objects.size;
+    await device.upload();
+    const running = { device_id: owner.device_id, state: 'running' } as const;
+    await database.db.jobs.updateOne(running, { $set: { state: 'failed', finished_at: clock.now() } });
+    return storage.objects.size - written;
+  };
+  expect(await failToUpload()).toBe(2);
+  clock.advance(29 * DAY);
+  await device.maintain();
+  expect(await failToUpload()).toBe(0);
+  clock.advance(14 * DAY);
+  await device.maintain();
+  expect(await failToUpload()).toBe(2);
+});
+
 test.for(['a pack', 'a snapshot'])(
   'when %s that is needed has gone, nothing is deleted, but locks move on',
   async (what) => {

@@ -20,6 +20,8 @@ export function PolicyCard({ policy }: Pick<Agent, 'policy'>): ReactNode {
             'Restore commands': listed(policy.restore_commands),
             Hosts: listed(policy.hosts),
             'Live restores': listed(policy.live_restores),
+            'Upload limit': policy.limit_upload ?? undefined,
+            'Download limit': policy.limit_download ?? undefined,
           }}
         />
       ) : (
