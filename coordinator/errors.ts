@@ -74,6 +74,8 @@ const byKind = {
   throttled: catalogue(
     {
       too_many_attempts: () => 'This token is not valid, and too many like it have come from this address.',
+      too_many_calls: (most: number, things: string) =>
+        `This caller already has ${most} ${things} open, which is the limit.`,
       sign_in_throttled: (minutes: number) =>
         `Too many wrong passwords. Try again in ${minutes} min, or ask an admin for a sign-in link.`,
     },
@@ -128,6 +130,15 @@ const byKind = {
       platform_quota_reached: () =>
         'The platform has reached its storage quota. Earlier snapshots are whole. Its operator can raise ' +
         'the setting storage_quota_bytes, or take a storage sample if space has been freed.',
+      device_quota_reached: (most: number, unit: 'bytes' | 'objects') =>
+        `This device has reached its storage quota of ${most} ${unit}. Earlier snapshots are whole. The platform's ` +
+        `operator can raise its quota_${unit}, or the setting device_quota_${unit} for all devices.`,
+      device_share_reached: () =>
+        'Since the last daily storage sample, this device has taken half of the free space, and the rest is kept for ' +
+        "others. Earlier snapshots are whole. The platform's operator can give it a quota_bytes of its own, or add space.",
+      thread_memory_exceeded: (bytes: number) =>
+        `This work needs more than the ${bytes} bytes of memory that a thread of the coordinator may take. ` +
+        'If the repository really is that large, raise BKP_THREAD_MEMORY_BYTES.',
       reserve_reached: () =>
         'The storage is nearly full, and the rest is kept in reserve. Earlier snapshots are whole; add space and run again.',
       versions_not_kept: () =>
@@ -155,6 +166,7 @@ const byKind = {
       browsing_stopped: (cause: string) => `Reading the snapshot stopped: ${cause}.`,
       sso_unreachable: (cause: string) => `The single sign-on provider cannot be reached: ${cause}.`,
       sign_in_busy: () => 'Too many people are signing in at once. Try again shortly.',
+      work_too_long: (hours: number) => `The work on this repository was stopped after ${hours} hours.`,
       commits_busy: () => 'Other work on this device’s repository is under way. Try again shortly.',
     },
     transient,

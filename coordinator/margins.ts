@@ -27,6 +27,8 @@ export const SLOT_CLAIM_LIMIT = 15 * SECOND;
 
 /** A commit renews its lease by itself, so it needs a limit of its own. */
 export const COMMIT_LIMIT = 2 * HOUR;
+/** The same for one repository's turn of maintenance or verification. */
+export const TURN_LIMIT = DAY;
 
 /** Listings, searches and diffs that run or wait, on one coordinator. One customer may have half. */
 export const MAX_BROWSING_REQUESTS = 64;

@@ -111,6 +111,12 @@ const variables = z.object({
     .min(0)
     .optional()
     .describe('Free space that backups leave alone (5% of the storage, at most 5 GiB)'),
+  BKP_THREAD_MEMORY_BYTES: z.coerce
+    .number()
+    .int()
+    .min(2 ** 27)
+    .optional()
+    .describe("What one thread may hold for a repository (half of the machine's memory, from 2 to 8 GiB)"),
   BKP_LOCK_FLOOR_DAYS: z.coerce
     .number()
     .int()
@@ -158,6 +164,7 @@ export interface Settings {
   mongod: string | undefined;
   storageUrl: string;
   reserveBytes: number | undefined;
+  threadMemoryBytes: number | undefined;
   firstLockFloorDays: number | undefined;
   storageAdmin: AdminAddresses;
   masterKey: string | undefined;
@@ -195,6 +202,7 @@ export function readSettings(environment: NodeJS.ProcessEnv): Settings {
     mongod: env.BKP_MONGOD,
     storageUrl: env.BKP_STORAGE_URL ?? join(stateDir, 'storage'),
     reserveBytes: env.BKP_STORAGE_RESERVE_BYTES,
+    threadMemoryBytes: env.BKP_THREAD_MEMORY_BYTES,
     firstLockFloorDays: env.BKP_LOCK_FLOOR_DAYS,
     storageAdmin: { minio: env.BKP_MINIO_ADMIN_URL, seaweedVolumes: env.BKP_SEAWEEDFS_VOLUME_URLS },
     masterKey: env.BKP_MASTER_KEY,

@@ -45,6 +45,7 @@ import { openFleetStorage } from './storage/open.js';
 import { Reserve } from './storage/reserve.js';
 import { noticingTampering } from './storage/tampering-record.js';
 import type { Teardown } from './teardown.js';
+import { limitThreadMemory } from './threads/memory-limit.js';
 import { Verifier } from './verification/verifier.js';
 import { whereaboutsFile } from './whereabouts.js';
 
@@ -78,7 +79,7 @@ export async function startCoordinator(settings: Settings, surroundings: Surroun
   every(SWEEP_INTERVAL, 'Recording heartbeats', () => heartbeats.flush());
   every(SWEEP_INTERVAL, 'Ending lapsed leases', leaseReaper(services));
   every(HOUR, "Locking the fleet's marker", () => keepMarkerLocked(services, services.fleetStorage));
-  every(5 * SECOND, 'Finishing commits', () => commits.finishAbandoned());
+  every(5 * SECOND, 'Finishing commits', () => commits.finishAbandoned(5 * SECOND));
   every(SWEEP_INTERVAL, 'Maintenance', () => Promise.resolve(services.rounds.startDue()));
   const verifier = new Verifier(services, settings.storageUrl, services.masterKey);
   teardown.add(() => verifier.close());
@@ -107,6 +108,7 @@ export async function startCoordinator(settings: Settings, surroundings: Surroun
 
 async function openServices(settings: Settings, { clock, log, teardown }: Surroundings): Promise<Services> {
   const { stateDir, storageUrl, agents, timing } = settings;
+  limitThreadMemory(settings.threadMemoryBytes);
   await makeStateDir(stateDir);
   const storage = await openStorage(storageUrl);
   const mongoUrl = await locateDatabase(settings, log, teardown);

@@ -2,6 +2,10 @@
 export const PROTOCOL_VERSION = 1;
 export const ERROR_CODE_METADATA = 'bkp-code';
 export const MAX_MESSAGE_BYTES = 4 * 1024 * 1024;
+/** Of a request of any call but the link. */
+export const MAX_REQUEST_BYTES = 256 * 1024;
+/** Of a message from an agent, counting each item of a list and all that is nested. */
+export const MAX_MESSAGE_FIELDS = 10_000;
 export const MAX_KEYS_PER_SIGNING = 1000;
 export const MAX_RESULT_MESSAGES = 100;
 export const MAX_RESULT_MESSAGE_LENGTH = 2000;

@@ -25,6 +25,7 @@ import { auditRoutes } from './routes/audit.js';
 import { browsingRoutes } from './routes/browsing.js';
 import { channelRoutes } from './routes/channels.js';
 import { deliveryRoutes } from './routes/deliveries.js';
+import { deviceQuotaRoutes } from './routes/device-quota.js';
 import { deviceRoutes } from './routes/devices.js';
 import { enrollmentRoutes } from './routes/enrollments.js';
 import { historyRoutes } from './routes/history.js';
@@ -65,6 +66,7 @@ export const ROUTES: (Route | OpenRoute)[] = [
   ...recoveryRoutes,
   ...profileRoutes,
   ...deviceRoutes,
+  ...deviceQuotaRoutes,
   ...acknowledgementRoutes,
   ...scheduleRoutes,
   ...agentRoutes,

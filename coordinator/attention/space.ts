@@ -1,8 +1,9 @@
 import prettyBytes from 'pretty-bytes';
+import { DAY } from '../../shared/clock.js';
 import type { Scope } from '../access/principal.js';
 import { dayOf, newestSample, type Sample } from '../capacity/samples.js';
 import { levelOf, type Saturation } from '../capacity/saturation.js';
-import type { Context } from '../context.js';
+import { fromNow, type Context } from '../context.js';
 import { counted } from '../counted.js';
 import { readSingleton } from '../database/singletons.js';
 import { readPlatformSettings } from '../fleet/platform-settings.js';
@@ -12,6 +13,8 @@ import { platformConcern, type Concern, type Severity } from './concern.js';
 
 /** A quota counts as reached with this share of it left. */
 const LAST_SHARE = 0.05;
+/** Longer than from one daily backup to the next. */
+const REFUSAL_STANDS = 2 * DAY;
 /** A date that wavers around a threshold must move this much further off to count as better. */
 const SATURATION_SLACK = 1.1;
 
@@ -55,7 +58,21 @@ export async function quotaConcerns(context: Context, scope: Scope): Promise<Con
     if (message)
       concerns.push({ ...platformConcern('quota', 'high', message), key: `quota:${_id}`, tenant_id: _id });
   }
-  return concerns;
+  return [...concerns, ...(await deviceQuotas(context, scope))];
+}
+
+/** The refusal is the coordinator's own, so it shows whether or not the device owns up to it. */
+async function deviceQuotas({ db, clock }: Context, scope: Scope): Promise<Concern[]> {
+  const refused = db.repositories.find(
+    { ...scope, 'quota_refusal.at': { $gt: fromNow(clock, -REFUSAL_STANDS) } },
+    { projection: { tenant_id: 1, quota_refusal: 1 } },
+  );
+  return (await refused.toArray()).map(({ _id, tenant_id, quota_refusal }) => ({
+    ...platformConcern('quota', 'high', quota_refusal!.message),
+    key: `quota:${_id}`,
+    tenant_id,
+    device_id: _id,
+  }));
 }
 
 async function platformQuota(context: Context): Promise<Concern[]> {

@@ -25,6 +25,8 @@ export class BrowsingService {
     this.readers = new Readers(storage);
   }
 
+  ping(): void {}
+
   ask(access: Access, name: QueryName, query: unknown): Promise<unknown> {
     const answer = QUERIES[name] as (reader: BlobReader, query: unknown) => Promise<AnswerOf<QueryName>>;
     return this.inTurn(async () => {

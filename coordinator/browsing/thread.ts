@@ -3,13 +3,14 @@ import { createBirpc, type BirpcReturn } from 'birpc';
 import { MINUTE } from '../../shared/clock.js';
 import { messageOf } from '../../shared/coded-error.js';
 import { errors } from '../errors.js';
+import { explainDeath, threadLimits } from '../threads/memory-limit.js';
 import { workerFile } from '../threads/pool.js';
 import { channelOver } from './messages.js';
 import type { BrowsingService } from './service.js';
 
 const IDLE_LIMIT = 10 * MINUTE;
-/** A hostile tree that needs more ends the thread, and not the coordinator. */
-const HEAP_MEGABYTES = 2048;
+/** Many devices share a thread, so one that a snapshot keeps from answering for this long is replaced. */
+const STALL_LIMIT = MINUTE;
 
 export type Remote = BirpcReturn<BrowsingService>;
 
@@ -42,14 +43,26 @@ export class BrowsingThread {
   private start(): { worker: Worker; remote: Remote } {
     const worker = new Worker(workerFile('#browsing-worker'), {
       workerData: this.storageUrl,
-      resourceLimits: { maxOldGenerationSizeMb: HEAP_MEGABYTES },
+      resourceLimits: threadLimits(),
     });
     const remote = createBirpc<BrowsingService>({}, { ...channelOver(worker), timeout: -1 });
+    let answered = true;
+    const watch = setInterval(() => {
+      if (!answered) return void worker.terminate();
+      answered = false;
+      remote.ping().then(
+        () => (answered = true),
+        () => undefined,
+      );
+    }, STALL_LIMIT).unref();
     const end = (cause: string): void => {
+      clearInterval(watch);
       if (this.running?.worker === worker) this.running = undefined;
       remote.$close(errors.browsing_stopped(cause));
     };
-    worker.on('error', (error) => end(messageOf(error))).on('exit', () => end('its thread has ended'));
+    worker
+      .on('error', (error) => end(messageOf(explainDeath(error)).replace(/\.$/, '')))
+      .on('exit', () => end('its thread has ended'));
     return { worker, remote };
   }
 }

@@ -8,6 +8,8 @@ export interface Census {
   total: Count;
   /** By the name of each folder at the top: a customer's id, or an orphan. */
   prefixes: Map<string, Count>;
+  /** By the prefix of each folder in those. */
+  repositories: Map<string, Count>;
 }
 
 /** Counts all of storage, or one folder at its top. Any failure fails the whole count. */
@@ -22,13 +24,18 @@ export async function takeCensus(listing: Listing, only?: string): Promise<Censu
   const { folders, ...loose } = await listTop();
   const total = only === undefined ? loose : { bytes: 0, objects: 0 };
   const prefixes = new Map<string, Count>();
+  const repositories = new Map<string, Count>();
   const inTurn = pLimit(PARALLEL_LISTINGS);
   await pLimit(PARALLEL_LISTINGS).map(only === undefined ? folders : [`${only}/`], async (prefix) => {
-    const { folders: repositories, ...count } = await inTurn(() => listing.level(prefix));
-    await inTurn.map(repositories, async (repository) => addTo(count, await listing.below(repository)));
+    const { folders: inner, ...count } = await inTurn(() => listing.level(prefix));
+    await inTurn.map(inner, async (repository) => {
+      const found = await listing.below(repository);
+      repositories.set(repository, found);
+      addTo(count, found);
+    });
     prefixes.set(prefix.slice(0, -1), count);
     addTo(total, count);
   });
   await listTop();
-  return { total, prefixes };
+  return { total, prefixes, repositories };
 }

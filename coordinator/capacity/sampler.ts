@@ -10,6 +10,7 @@ import { errors } from '../errors.js';
 import { SAMPLE_LEASE, SAMPLE_LIMIT, SAMPLE_RETRY } from '../margins.js';
 import { whileRenewing } from '../repeat.js';
 import type { CensusTaker } from './census-thread.js';
+import { deviceStandings, publishDeviceCounts } from './device-counts.js';
 import { dayOf, publishSample, signedSoFar } from './samples.js';
 
 const PLATFORM = 'platform';
@@ -124,8 +125,12 @@ export class Sampler {
     try {
       await whileRenewing(log, { name: "a sample's lease", lasts: SAMPLE_LEASE, renew }, async () => {
         const signed = await signedSoFar(this.context, scope);
+        // A customer's own count must not give its devices a new day's share of the free space.
+        const standings = _id === PLATFORM ? await deviceStandings(this.context) : [];
         const census = await this.takeCensus(scope.tenant_id, stop);
-        if (await renew()) await publishSample(this.context, scope, census, sampled_at, signed);
+        if (!(await renew())) return;
+        await publishDeviceCounts(this.context, standings, census);
+        await publishSample(this.context, scope, census, sampled_at, signed);
       });
       outcome = { served, sampled_at, failure: null, retry_at: NEVER };
     } catch (error) {

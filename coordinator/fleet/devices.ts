@@ -2,6 +2,7 @@ import type { Scope } from '../access/principal.js';
 import type { Volumes } from '../capacity/projection.js';
 import type { Context } from '../context.js';
 import { errors } from '../errors.js';
+import type { OwnQuota } from '../storage/device-quota.js';
 import type { Plan } from './profiles.js';
 import type { Acknowledgement, LastRun } from './state.js';
 
@@ -9,7 +10,7 @@ import type { Acknowledgement, LastRun } from './state.js';
  * Its `schedule`, `sources`, `staleness_hours` and `retention` are those in force: its own, else its
  * profile's. They are stored, with all else that `settle` derives, so that MongoDB can index them.
  */
-export interface Device extends Plan {
+export interface Device extends Plan, OwnQuota {
   _id: string;
   tenant_id: string;
   name: string;

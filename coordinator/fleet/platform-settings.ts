@@ -11,6 +11,9 @@ export interface PlatformSettings {
   retention: Retention;
   lock_floor_days: number;
   storage_quota_bytes: number | null;
+  /** What a device without a quota of its own may store. */
+  device_quota_bytes: number;
+  device_quota_objects: number;
   /** How many backups may run at once, over all customers and coordinators. */
   max_concurrent_runs: number;
   /** How much scheduled verification may read from storage, over all coordinators. */
@@ -26,6 +29,9 @@ export const FIRST_SETTINGS: PlatformSettings = {
   retention: DEFAULT_RETENTION,
   lock_floor_days: 14,
   storage_quota_bytes: null,
+  device_quota_bytes: 10e12,
+  // Three times what that many bytes take in full packs.
+  device_quota_objects: 1_000_000,
   max_concurrent_runs: 100,
   verify_bytes_per_day: 20 * GIB,
 };

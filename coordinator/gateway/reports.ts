@@ -23,7 +23,11 @@ const MAX_NAME_LENGTH = 100;
 const MAX_POLICY_LENGTH = 64 * 1024;
 const LAST_TIME = Date.UTC(9999, 0);
 
-const cut = (text: string, length: number): string => text.slice(0, length).toWellFormed();
+/** A snapshot holds no more, and one forged size must not swamp a customer's figures without limit. */
+const MAX_SOURCE_BYTES = 2 ** 50;
+
+/** A copy, since a slice would keep all of a huge text in memory. It also mends a character that was cut in two. */
+const cut = (text: string, length: number): string => Buffer.from(text.slice(0, length)).toString();
 
 /** The device comes from the certificate, so an agent can only ever name its own attempts. */
 export function leaseFrom(agent: Agent, lease: wire.Lease | undefined): Lease {
@@ -46,7 +50,10 @@ export function factsFrom(hello: Hello): Pick<Agent, 'version' | 'hostname' | 'p
 export function reportFrom({ workingCopies, policyJson }: Heartbeat): Report {
   const working_copies = workingCopies
     .slice(0, MAX_SOURCES)
-    .map(({ source, bytes }) => ({ source: cut(source, MAX_NAME_LENGTH), bytes }));
+    .map(({ source, bytes }) => ({
+      source: cut(source, MAX_NAME_LENGTH),
+      bytes: Math.min(bytes, MAX_SOURCE_BYTES),
+    }));
   return {
     ...(working_copies.length > 0 && { working_copies }),
     ...(policyJson !== '' && { policy: policyFrom(policyJson) }),

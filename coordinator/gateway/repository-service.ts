@@ -1,21 +1,26 @@
 import { once } from 'node:events';
+import { setImmediate } from 'node:timers/promises';
 import type { ServerWritableStream } from '@grpc/grpc-js';
 import { z } from 'zod';
 import { SECOND } from '../../shared/clock.js';
 import type * as wire from '../../shared/generated/bkp/v1/repository.js';
 import { MAX_KEYS_PER_SIGNING } from '../../shared/protocol.js';
 import { CONFIG_KEY, isId, isPackKey, keyOf, MAX_PACK_BYTES } from '../../shared/repository/layout.js';
+import { batchesOf } from '../database/batches.js';
 import { errors } from '../errors.js';
 import type { Agent } from '../fleet/agents.js';
 import { heldJob, renewBackupLease } from '../jobs/lease.js';
 import type { Owner } from '../repositories/managed.js';
 import type { Services } from '../services.js';
+import { claimDeviceQuota, releaseDeviceQuota } from '../storage/device-quota.js';
 import type { SignedRequest } from '../storage/open.js';
 import { claimQuota } from '../storage/quota.js';
 import { checked, identify, statusFor, unary } from './calls.js';
 import { leaseFrom, MAX_LABEL_LENGTH } from './reports.js';
 
 const OBJECTS_PER_BATCH = 2000;
+/** Signing never waits for anything, so a long list would hold up everyone else. */
+const KEYS_PER_TURN = 20;
 const MAX_COMMIT_TEXT_BYTES = 128 * 1024;
 
 const isObjectKey = (key: string): boolean =>
@@ -78,7 +83,11 @@ export function repositoryService(services: Services): wire.RepositoryServiceSer
     signReads: unary(log, async (request, call) => {
       const owner = await readable(services, (await identify(services, call)).agent, request.access);
       const { keys } = checked(readsRequest, request);
-      const signed = await Promise.all(keys.map((key) => repositories.signGet(owner, key)));
+      const signed: SignedRequest[] = [];
+      for (const batch of batchesOf(keys, KEYS_PER_TURN)) {
+        if (signed.length > 0) await setImmediate();
+        signed.push(...(await Promise.all(batch.map((key) => repositories.signGet(owner, key)))));
+      }
       return { urls: signed.map(onTheWire) };
     }),
 
@@ -88,9 +97,7 @@ export function repositoryService(services: Services): wire.RepositoryServiceSer
       if (request.key !== keyOf('data', content.sha256.toString('hex'))) throw errors.packs_only();
       await renewBackupLease(services, leaseFrom(agent, request.lease));
       const signed = await repositories.signPut(agent, request.key, content);
-      // The quota goes last, so that a pack which is refused for another reason does not count against it.
-      await services.reserve.claim(content.size);
-      await claimQuota(services, agent.tenant_id, content.size);
+      await claimSpace(services, agent, content.size);
       return { url: onTheWire(signed) };
     }),
 
@@ -100,6 +107,16 @@ export function repositoryService(services: Services): wire.RepositoryServiceSer
       return { snapshotId: commit.snapshot_id, ...commit.figures };
     }),
   };
+}
+
+/** Quotas go last, so that a pack which is refused for another reason does not count against them. */
+async function claimSpace(services: Services, { tenant_id, device_id }: Owner, bytes: number): Promise<void> {
+  await services.reserve.claim(bytes);
+  await claimDeviceQuota(services, device_id, bytes);
+  await claimQuota(services, tenant_id, bytes).catch(async (error: unknown) => {
+    await releaseDeviceQuota(services, device_id, bytes);
+    throw error;
+  });
 }
 
 /** The one place that decides whose repository an agent may read. */

@@ -17,6 +17,8 @@ export interface Subject {
   password: string;
   /** False for a folder, where the ledger alone honours the floor and there is nothing to extend. */
   enforcesLocks: boolean;
+  /** Why it cannot be surveyed, if that is known. Then only its locks are moved on. */
+  obstacle?: string;
 }
 
 export interface Round {
@@ -45,6 +47,7 @@ export async function maintain(subject: Subject, books: Books): Promise<Round> {
   let busy = false;
   if (stepIsDue || hasWork(before)) {
     try {
+      if (subject.obstacle !== undefined) throw new Error(subject.obstacle);
       busy = before.committing || !(await rule(subject, books, before, schedule, lockingTo));
       if (!busy) problem = null;
     } catch (error) {

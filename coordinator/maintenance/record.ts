@@ -4,12 +4,13 @@ import { fromNow, type Context } from '../context.js';
 import { unlessDuplicate } from '../database/failures.js';
 import { readPlatformSettings } from '../fleet/platform-settings.js';
 import type { Owner } from '../repositories/managed.js';
+import type { QuotaFields } from '../storage/device-quota.js';
 import { FIRST_TURN_DELAY } from '../verification/cadence.js';
 import type { VerificationFields } from '../verification/state.js';
 import { LockSchedule } from './lock-schedule.js';
 
 /** What MongoDB knows of one device's repository. It is where commits and maintenance settle their races. */
-export interface RepositoryRecord extends Owner, VerificationFields {
+export interface RepositoryRecord extends Owner, VerificationFields, QuotaFields {
   /** The device's id. */
   _id: string;
   /** Grows with each commit, pin and hold. A plan to condemn counts only if this still stands. */

@@ -3,9 +3,11 @@ import { MINUTE } from '../../shared/clock.js';
 import { hasCode, messageOf } from '../../shared/coded-error.js';
 import { fromNow, type Context } from '../context.js';
 import type { MasterKey } from '../keys/master-key.js';
+import { TURN_LIMIT } from '../margins.js';
 import { Duty, type DutyTerms, type TurnEnd } from '../repositories/duty.js';
 import { prefixOf } from '../repositories/managed.js';
 import type { FleetStorage } from '../storage/open.js';
+import { widthOf } from '../threads/lanes.js';
 import { ThreadPool } from '../threads/pool.js';
 import { THREADS } from '../threads/sizes.js';
 import { booksOf, type Books } from './books.js';
@@ -29,7 +31,11 @@ const TERMS: DutyTerms = {
 
 /** Finds the repositories that are due, and maintains them on threads of their own. */
 export class Rounds {
-  private readonly threads = new ThreadPool<MaintenanceTask, Round>('#maintenance-worker', TERMS.turnsAtOnce);
+  private readonly threads = new ThreadPool<MaintenanceTask, Round>(
+    '#maintenance-worker',
+    widthOf(TERMS.turnsAtOnce),
+    { timeLimit: TURN_LIMIT },
+  );
   private readonly duty: Duty;
 
   constructor(
@@ -63,7 +69,7 @@ export class Rounds {
 
   private async runRound(record: RepositoryRecord): Promise<TurnEnd> {
     const { clock, log } = this.context;
-    const { problem, nextAt } = await this.onThread(record).catch((error: unknown): Round =>
+    const { problem, nextAt } = await this.withinLimits(record).catch((error: unknown): Round =>
       this.duty.closed
         ? { nextAt: clock.now() }
         : { problem: messageOf(error), nextAt: fromNow(clock, RETRY) },
@@ -75,7 +81,15 @@ export class Rounds {
     };
   }
 
-  private onThread(record: RepositoryRecord): Promise<Round> {
+  /** A device can fill its repository with more than a thread can survey. Its locks must move on all the same. */
+  private withinLimits(record: RepositoryRecord): Promise<Round> {
+    return this.onThread(record).catch((error: unknown) => {
+      if (!hasCode(error, 'thread_memory_exceeded', 'work_too_long')) throw error;
+      return this.onThread(record, messageOf(error));
+    });
+  }
+
+  private onThread(record: RepositoryRecord, obstacle?: string): Promise<Round> {
     const books = booksOf(this.context, record._id, () => this.fleet.confirmClock());
     const prefix = prefixOf(record);
     const task = {
@@ -83,6 +97,7 @@ export class Rounds {
       prefix,
       password: this.masterKey.repositoryPassword(prefix),
       enforcesLocks: this.fleet.protection === 'object_lock',
+      obstacle,
     };
     return this.threads.converse(task, (ours) =>
       createBirpc<object, Books>(books, {

@@ -12,6 +12,7 @@ export interface MaintenanceTask {
   prefix: string;
   password: string;
   enforcesLocks: boolean;
+  obstacle?: string;
   /** Carries the calls to `Books`, which the main thread answers. */
   port: MessagePort;
 }

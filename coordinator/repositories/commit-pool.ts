@@ -2,6 +2,7 @@ import type { MessagePort } from 'node:worker_threads';
 import { MINUTE } from '../../shared/clock.js';
 import type { MasterKey } from '../keys/master-key.js';
 import { COMMIT_LIMIT } from '../margins.js';
+import { Lanes, widthOf } from '../threads/lanes.js';
 import { ThreadPool } from '../threads/pool.js';
 import { THREADS } from '../threads/sizes.js';
 import type { MayWrite, Verified, Written } from './commit-steps.js';
@@ -10,11 +11,11 @@ import { prefixOf, type Owner } from './managed.js';
 
 /** Runs the storage side of commits on worker threads, away from the loop that schedules and answers. */
 export class CommitPool {
-  private readonly threads = new ThreadPool<CommitTask, Written>(
-    '#commit-worker',
-    THREADS.commits,
-    5 * MINUTE,
-  );
+  private readonly lanes = new Lanes(THREADS.commits);
+  private readonly threads = new ThreadPool<CommitTask, Written>('#commit-worker', widthOf(THREADS.commits), {
+    idleTimeout: 5 * MINUTE,
+    timeLimit: COMMIT_LIMIT,
+  });
 
   constructor(
     private readonly storageUrl: string,
@@ -44,7 +45,7 @@ export class CommitPool {
       ...order,
     };
     try {
-      return await this.threads.converse(task, listen, AbortSignal.timeout(COMMIT_LIMIT));
+      return await this.lanes.run(() => this.threads.converse(task, listen));
     } finally {
       // The thread only learns that it may not write. This throws the reason.
       await recording;

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { Binary } from 'mongodb';
 import pLimit, { type LimitFunction } from 'p-limit';
 import { hasCode, isPermanent } from '../../shared/coded-error.js';
@@ -12,6 +13,7 @@ import { holding, renewBackupLease, type Lease } from '../jobs/lease.js';
 import { extendLocks } from '../maintenance/extension.js';
 import { establishRecord } from '../maintenance/record.js';
 import { lockDateOf, passFence, termsOf } from '../maintenance/terms.js';
+import { COMMIT_LIMIT } from '../margins.js';
 import { whileRenewing } from '../repeat.js';
 import { lookAgainAfterBackup } from '../verification/requests.js';
 import type { CommitPool } from './commit-pool.js';
@@ -39,6 +41,7 @@ export interface CommitOrder {
 export class Commits {
   /** A device's commits take turns, so that it can occupy one thread only, and no pack is indexed twice. */
   private readonly turns = new Map<string, { limit: LimitFunction; users: number }>();
+  private readonly finishing = new Set<string>();
 
   constructor(
     private readonly context: Context,
@@ -65,16 +68,27 @@ export class Commits {
     );
   }
 
-  /** Finishes recorded commits that no running attempt is going to ask for again. */
-  async finishAbandoned(): Promise<void> {
+  /**
+   * Finishes recorded commits that no running attempt is going to ask for again. Those that take
+   * longer than `patience` go on by themselves, so that a slow one does not keep the next from being found.
+   */
+  async finishAbandoned(patience: number = COMMIT_LIMIT): Promise<void> {
     const { db, log } = this.context;
-    const abandoned = { 'commits.stored': false, state: { $ne: 'running' as const } };
-    for (const { _id, device_id } of await db.jobs.find(abandoned, { limit: 100 }).toArray()) {
+    const abandoned = {
+      'commits.stored': false,
+      state: { $ne: 'running' as const },
+      _id: { $nin: [...this.finishing] },
+    };
+    const finish = async ({ _id, device_id }: Job): Promise<void> => {
+      this.finishing.add(_id);
       await this.inTurn(device_id, async () => {
         const job = await db.jobs.findOne({ _id });
         if (job) for (const commit of job.commits ?? []) await this.redo(job, commit);
       }).catch((error: unknown) => log.warn({ err: error, job: _id }, 'A recorded commit was not finished'));
-    }
+      this.finishing.delete(_id);
+    };
+    const finished = Promise.all((await db.jobs.find(abandoned, { limit: 100 }).toArray()).map(finish));
+    await Promise.race([finished, sleep(patience, undefined, { ref: false })]);
   }
 
   private async commitFirst(job: Job, lease: Lease, order: CommitOrder): Promise<Commit> {

@@ -1,8 +1,10 @@
 import type { Filter, UpdateFilter } from 'mongodb';
+import { MINUTE } from '../../shared/clock.js';
 import { fromNow, type Context } from '../context.js';
 import { newId } from '../database/ids.js';
 import type { RepositoryRecord } from '../maintenance/record.js';
 import { whileRenewing } from '../repeat.js';
+import { Lanes } from '../threads/lanes.js';
 
 /** During a turn the duty is due at this time, so that anyone who asks for another turn lowers it. */
 const NEVER = new Date('9999-01-01');
@@ -30,7 +32,7 @@ export interface TurnEnd {
 
 /** Recurring work on repositories, shared among coordinators. A claim only saves doing a turn twice. */
 export class Duty {
-  private lanes = 0;
+  private readonly lanes: Lanes;
   closed = false;
 
   /** `takeNext` calls `turn`, and says whether there was anything to do. */
@@ -38,17 +40,16 @@ export class Duty {
     private readonly context: Context,
     private readonly terms: DutyTerms,
     private readonly takeNext: () => Promise<boolean>,
-  ) {}
+  ) {
+    this.lanes = new Lanes(terms.turnsAtOnce, MINUTE);
+  }
 
   /** Puts a free thread to work until nothing is due. It does not wait for that. */
   startDue(): void {
-    if (this.lanes >= this.terms.turnsAtOnce) return;
-    this.lanes++;
-    void this.runDue()
-      .catch(
-        (err: unknown) => this.closed || this.context.log.warn({ err }, `${this.terms.name} was cut short`),
-      )
-      .finally(() => this.lanes--);
+    if (this.lanes.isFull) return;
+    void this.runDue().catch(
+      (err: unknown) => this.closed || this.context.log.warn({ err }, `${this.terms.name} was cut short`),
+    );
   }
 
   /** Claims the repository that has waited longest among `which`, and works on it. False if there is none. */
@@ -76,12 +77,15 @@ export class Duty {
   }
 
   private async runDue(): Promise<void> {
+    while ((await this.lanes.run(() => this.runNext())) && !this.closed);
+  }
+
+  private async runNext(): Promise<boolean> {
     const { db, clock } = this.context;
     const { until, resumesFirst } = this.terms;
-    do {
-      const nextAt = resumesFirst ? new Date(0) : clock.now();
-      await db.repositories.updateMany({ [until]: { $lte: clock.now() } }, this.release({ nextAt }));
-    } while ((await this.takeNext()) && !this.closed);
+    const nextAt = resumesFirst ? new Date(0) : clock.now();
+    await db.repositories.updateMany({ [until]: { $lte: clock.now() } }, this.release({ nextAt }));
+    return this.takeNext();
   }
 
   private release({ nextAt, change }: TurnEnd): UpdateFilter<RepositoryRecord> {

@@ -26,6 +26,9 @@ export function objectRequestHandler(
   storage: FolderStorage,
   { signingKey, clock, log }: Pick<FleetStorageOptions, 'signingKey' | 'clock' | 'log'>,
 ): RequestListener {
+  /** One URL could otherwise be replayed many times at once, each into an unfinished file that no quota counts. */
+  const uploads = new Map<string, IncomingMessage>();
+
   async function answer(request: IncomingMessage, response: ServerResponse): Promise<void> {
     const grant = decodeGrant(signingKey, request.url ?? '');
     if (!grant || grant.method !== request.method || grant.expires < clock.now().getTime()) {
@@ -37,7 +40,15 @@ export function objectRequestHandler(
     if (request.headers['content-length'] !== String(grant.size)) {
       throw storageErrors.upload_mismatch(grant.key);
     }
-    await storage.create(grant.key, verified(request, grant));
+    const upload = grant.key + grant.sha256;
+    // The newer one stays, since the older may be what a broken link left behind.
+    uploads.get(upload)?.destroy();
+    uploads.set(upload, request);
+    try {
+      await storage.create(grant.key, verified(request, grant));
+    } finally {
+      if (uploads.get(upload) === request) uploads.delete(upload);
+    }
     response.end();
   }
 

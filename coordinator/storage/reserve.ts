@@ -31,6 +31,12 @@ export class Reserve {
     this.room -= bytes;
   }
 
+  /** Whether this much would fit. It claims nothing. */
+  async hasRoomFor(bytes: number): Promise<boolean> {
+    if (bytes > this.room) await this.read();
+    return bytes <= this.room;
+  }
+
   private read(): Promise<void> {
     return (this.reading ??= this.measure().finally(() => (this.reading = undefined)));
   }

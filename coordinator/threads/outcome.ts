@@ -1,4 +1,6 @@
+import { isMainThread } from 'node:worker_threads';
 import { BkpError } from '../../shared/coded-error.js';
+import { watchThreadMemory } from './memory-limit.js';
 
 /** An error loses its own fields between threads, so ours travel like this. */
 export type Coded = Pick<BkpError, 'code' | 'message' | 'permanent'>;
@@ -17,6 +19,7 @@ export function errorFrom({ code, message, permanent }: Coded): BkpError {
 export function serving<Task, Result>(
   work: (task: Task) => Result | Promise<Result>,
 ): (task: Task) => Promise<Outcome<Result>> {
+  if (!isMainThread) watchThreadMemory();
   return async (task) => {
     try {
       return { result: await work(task) };

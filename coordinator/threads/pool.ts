@@ -1,7 +1,9 @@
 import { createRequire } from 'node:module';
 import { MessageChannel, type MessagePort } from 'node:worker_threads';
 import { Piscina } from 'piscina';
-import { MINUTE } from '../../shared/clock.js';
+import { HOUR, MINUTE } from '../../shared/clock.js';
+import { errors } from '../errors.js';
+import { explainDeath, threadLimits } from './memory-limit.js';
 import { errorFrom, type Outcome } from './outcome.js';
 
 /** Its name among the `imports` of package.json. */
@@ -11,24 +13,33 @@ export function workerFile(worker: WorkerName): string {
   return createRequire(import.meta.url).resolve(worker);
 }
 
+interface PoolTimes {
+  idleTimeout?: number;
+  /** A task that takes longer is ended with its thread. */
+  timeLimit?: number;
+}
+
 /** Threads for one kind of heavy work. They start when needed, and end when idle. The worker exports `serving(…)`. */
 export class ThreadPool<Task, Result> {
   private readonly threads: Piscina<unknown, Outcome<Result>>;
+  private readonly timeLimit: number | undefined;
 
-  constructor(worker: WorkerName, maxThreads: number, idleTimeout: number = MINUTE) {
+  constructor(worker: WorkerName, maxThreads: number, { idleTimeout = MINUTE, timeLimit }: PoolTimes = {}) {
+    this.timeLimit = timeLimit;
     this.threads = new Piscina({
       filename: workerFile(worker),
       minThreads: 0,
       maxThreads,
       idleTimeout,
+      resourceLimits: threadLimits(),
       // Otherwise an idle thread blocks, and misses storage closing its kept-alive connections.
       atomics: 'disabled',
     });
   }
 
   /** `signal` ends the task with its thread. */
-  async run(task: Task, signal?: AbortSignal): Promise<Result> {
-    return resultOf(await this.threads.run(task, { signal }));
+  run(task: Task, signal?: AbortSignal): Promise<Result> {
+    return this.perform(task, [], signal);
   }
 
   /** Gives the task a `port`, and `listen` its other end, for as long as it runs. */
@@ -40,7 +51,7 @@ export class ThreadPool<Task, Result> {
     const { port1: ours, port2: port } = new MessageChannel();
     try {
       listen(ours);
-      return resultOf(await this.threads.run({ ...task, port }, { transferList: [port], signal }));
+      return await this.perform({ ...task, port }, [port], signal);
     } finally {
       ours.close();
     }
@@ -48,6 +59,22 @@ export class ThreadPool<Task, Result> {
 
   close(): Promise<void> {
     return this.threads.destroy();
+  }
+
+  private async perform(task: unknown, transferList: MessagePort[], stop?: AbortSignal): Promise<Result> {
+    const { timeLimit } = this;
+    const late = new AbortController();
+    const timer =
+      timeLimit && setTimeout(() => late.abort(errors.work_too_long(timeLimit / HOUR)), timeLimit);
+    const signal = stop ? AbortSignal.any([stop, late.signal]) : late.signal;
+    try {
+      return resultOf(await this.threads.run(task, { transferList, signal }));
+    } catch (error) {
+      late.signal.throwIfAborted();
+      throw explainDeath(error);
+    } finally {
+      clearTimeout(timer);
+    }
   }
 }
 

@@ -11,6 +11,8 @@ import type { Report, VerificationTask } from './worker.js';
 
 /** A record holds this many faults, the harmful ones first. */
 const MAX_FAULTS = 100;
+/** And this many damaged packs, which a device can make at will. More find room as those are pruned. */
+const MAX_UNSOUND = 50_000;
 
 export type Examiner = (
   task: Omit<VerificationTask, 'storageUrl' | 'prefix' | 'password'>,
@@ -71,8 +73,10 @@ export async function takeTurn(
     return { state: before, nextAt: clock.now(), answered: false };
   }
 
-  const isKnown = (key: string): boolean => record.unsound.includes(key);
-  await markUnsound(context, _id, findings.packs?.unsound.filter((key) => !isKnown(key)) ?? []);
+  const known = new Set(record.unsound);
+  const isKnown = (key: string): boolean => known.has(key);
+  const newlyUnsound = findings.packs?.unsound.filter((key) => !isKnown(key)) ?? [];
+  await markUnsound(context, _id, newlyUnsound.slice(0, Math.max(0, MAX_UNSOUND - known.size)));
   await markSound(context, _id, findings.packs?.sound.filter(isKnown) ?? []);
   await publishHits(context, _id, findings.hits);
 

@@ -4,8 +4,10 @@ import { messageOf } from '../../shared/coded-error.js';
 import type { Context } from '../context.js';
 import type { MasterKey } from '../keys/master-key.js';
 import type { RepositoryRecord } from '../maintenance/record.js';
+import { TURN_LIMIT } from '../margins.js';
 import { Duty, type DutyTerms, type TurnEnd } from '../repositories/duty.js';
 import { prefixOf } from '../repositories/managed.js';
+import { widthOf } from '../threads/lanes.js';
 import { ThreadPool } from '../threads/pool.js';
 import { THREADS } from '../threads/sizes.js';
 import { sliceAllowed } from './budget.js';
@@ -28,7 +30,8 @@ const TERMS: DutyTerms = {
 export class Verifier {
   private readonly threads = new ThreadPool<VerificationTask, Report>(
     '#verification-worker',
-    TERMS.turnsAtOnce,
+    widthOf(TERMS.turnsAtOnce),
+    { timeLimit: TURN_LIMIT },
   );
   private readonly duty: Duty;
 

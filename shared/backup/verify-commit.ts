@@ -1,18 +1,18 @@
+import { contentLength } from '../browse/content.js';
 import { diffTrees } from '../browse/diff.js';
 import { TreeAudit } from '../check/tree-audit.js';
 import { errors } from '../errors.js';
 import { displayPath } from '../filesystem/byte-path.js';
 import { BlobReader } from '../repository/blob-reader.js';
 import { takeInventory } from '../repository/inventory.js';
-import { isId, MAX_DEPTH, type Id } from '../repository/layout.js';
+import { isId, type Id } from '../repository/layout.js';
 import { haveSameContent, isUntouched } from '../repository/node.js';
 import type { Pack } from '../repository/pack.js';
 import type { Repository } from '../repository/repository.js';
 import type { Figures } from '../repository/snapshots.js';
+import { commitLimits } from './commit-limits.js';
 import { BlobScale, growingFolders, type Growth } from './growth.js';
 
-/** Trees that repeat one another can describe more entries than any disk holds, in a few bytes. */
-const MAX_ENTRIES = 200_000_000;
 const DAMAGED_PATHS_NAMED = 5;
 
 export interface VerifiedCommit {
@@ -38,10 +38,13 @@ export async function verifyCommit(
   const reader = new BlobReader(repository, await takeInventory(repository));
 
   const version = new BlobScale(reader.inventory.index);
-  const audit = new TreeAudit(reader, undefined, (type, id) => version.add(type, id));
+  const audit = new TreeAudit(
+    reader,
+    undefined,
+    (type, id) => version.add(type, id),
+    commitLimits(reader.inventory.index),
+  );
   const totals = await audit.totals(tree);
-  if (totals.entries > MAX_ENTRIES) throw errors.snapshot_too_large(`it may hold ${MAX_ENTRIES} entries`);
-  if (totals.depth > MAX_DEPTH) throw errors.snapshot_too_large(`it may be ${MAX_DEPTH} folders deep`);
   if (totals.damaged > 0) {
     const damaged = await audit.damagedPaths(tree, DAMAGED_PATHS_NAMED);
     throw errors.snapshot_data_missing(damaged.map(displayPath));
@@ -69,24 +72,33 @@ export async function verifyCommit(
   };
 }
 
-async function changedBytes(
-  reader: BlobReader,
-  audit: TreeAudit,
-  previousTree: Id,
-  tree: Id,
-): Promise<number> {
-  let bytes = 0;
-  const changes = diffTrees(reader, previousTree, tree, {
-    enter: ({ before, after }) => before?.type === 'dir' && after?.type === 'dir',
-    // The new tree has just been audited, so this is the old one. What it held counts as changed.
-    unreadableIsEmpty: true,
-  });
-  for await (const { before, after } of changes) {
-    if (after?.subtree !== undefined && before?.type !== 'dir')
-      bytes += (await audit.totals(after.subtree)).bytes;
-    if (after?.type !== 'file' || (before && isUntouched(before, after) && haveSameContent(before, after)))
-      continue;
-    for (const id of after.content) bytes += reader.dataLength(id);
+/** Compares each pair of trees once, since trees that repeat one another can describe millions of folders. */
+function changedBytes(reader: BlobReader, audit: TreeAudit, previousTree: Id, tree: Id): Promise<number> {
+  const compared = new Map<string, number>();
+
+  async function between(from: Id, to: Id): Promise<number> {
+    let bytes = from === to ? 0 : compared.get(from + to);
+    if (bytes !== undefined) return bytes;
+    bytes = 0;
+    // The new tree has just been audited, so an unreadable one is the old. What it held counts as changed.
+    for await (const { before, after } of diffTrees(reader, from, to, {
+      enter: () => false,
+      unreadableIsEmpty: true,
+    })) {
+      if (after?.subtree !== undefined) {
+        bytes += before?.subtree
+          ? await between(before.subtree, after.subtree)
+          : (await audit.totals(after.subtree)).bytes;
+      } else if (
+        after?.type === 'file' &&
+        !(before && isUntouched(before, after) && haveSameContent(before, after))
+      ) {
+        bytes += contentLength(reader, after.content);
+      }
+    }
+    compared.set(from + to, bytes);
+    return bytes;
   }
-  return bytes;
+
+  return between(previousTree, tree);
 }

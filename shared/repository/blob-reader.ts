@@ -1,3 +1,4 @@
+import { setImmediate } from 'node:timers/promises';
 import { LRUCache } from 'lru-cache';
 import pLimit from 'p-limit';
 import { messageOf } from '../coded-error.js';
@@ -15,6 +16,7 @@ import { sliceTree, type TreeSlice } from './tree.js';
 /** Trees that are read together were mostly written together, so their packs are read in windows. */
 const WINDOW_BYTES = 512 * KIB;
 const WINDOW_BYTES_KEPT = 16 * MIB;
+const LARGE_TREE_BYTES = 4 * MIB;
 /** How many trees a walk has on their way, beyond the one that it is at. */
 export const TREES_AHEAD = 16;
 /** Reading across a gap this small is cheaper than another request. */
@@ -63,7 +65,10 @@ export class BlobReader {
   }
 
   async readTree(id: Id): Promise<TreeSlice[]> {
-    return sliceTree(openBlob(this.repository.cipher, await this.fetchTree(id)));
+    const blob = await this.fetchTree(id);
+    // Else many that lie in one window would be inflated together, with no pause in which to watch memory.
+    if (blob.uncompressedLength > LARGE_TREE_BYTES) await setImmediate();
+    return sliceTree(openBlob(this.repository.cipher, blob));
   }
 
   /** Starts to fetch a tree that is about to be read. Whatever goes wrong is left for that read to find. */

@@ -2,8 +2,10 @@ import { createRequire } from 'node:module';
 import type * as Zstd from 'zstd-napi';
 import { hasCode, messageOf } from '../coded-error.js';
 import { errors } from '../errors.js';
+import { MIB } from '../sizes.js';
 import { idOf, keyOf, shortId, type Id } from './layout.js';
 import type { Repository } from './repository.js';
+import { decompressAtMost } from './zstd.js';
 
 // Indexes, snapshots and locks are JSON documents, each encrypted as a file of its own.
 
@@ -20,6 +22,8 @@ const COMPRESSED_MARK = 2;
 /** An index is mostly hashes, in which a harder search finds only matches that cost more than they save. */
 const COMPRESSION = { compressionLevel: 1 };
 const NAMES: Record<DocumentKind, string> = { index: 'Index', snapshots: 'Snapshot', locks: 'Lock' };
+/** Old versions of restic could put a whole index in one file. No longer text can be parsed. */
+const MAX_BYTES: Record<DocumentKind, number> = { index: 512 * MIB, snapshots: 256 * MIB, locks: MIB };
 
 /** How many documents are read from storage at once. The AWS SDK keeps 50 connections. */
 export const DOCUMENT_READS = 48;
@@ -31,7 +35,7 @@ export function sealDocument(repository: Repository, document: unknown): SealedD
       ? json
       : Buffer.concat([Buffer.of(COMPRESSED_MARK), zstd.compress(json, COMPRESSION)]);
   const sealed = repository.cipher.encrypt(plain);
-  if (!unseal(repository, sealed).equals(json)) throw errors.memory_fault();
+  if (!unseal(repository, sealed, json.length).equals(json)) throw errors.memory_fault();
   return { id: idOf(sealed), sealed };
 }
 
@@ -57,7 +61,7 @@ export async function readDocument<T>(
 ): Promise<T> {
   const sealed = await readSealed(repository, kind, id);
   try {
-    return parse(JSON.parse(unseal(repository, sealed).toString()));
+    return parse(JSON.parse(unseal(repository, sealed, MAX_BYTES[kind]).toString()));
   } catch (error) {
     throw damaged(kind, id, messageOf(error));
   }
@@ -75,8 +79,8 @@ function damaged(kind: DocumentKind, id: Id, cause: string): Error {
   return errors.data_damaged(`${NAMES[kind]} ${shortId(id)}`, cause);
 }
 
-function unseal(repository: Repository, sealed: Buffer): Buffer {
+function unseal(repository: Repository, sealed: Buffer, most: number): Buffer {
   const plain = repository.cipher.decrypt(sealed);
   if (!plain) throw new Error('it fails authentication');
-  return plain[0] === COMPRESSED_MARK ? zstd.decompress(plain.subarray(1)) : plain;
+  return plain[0] === COMPRESSED_MARK ? decompressAtMost(plain.subarray(1), most) : plain;
 }

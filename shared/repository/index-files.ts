@@ -64,8 +64,18 @@ function parsePack(pack: StoredPack): IndexedPack {
     length,
     uncompressedLength: uncompressed_length ?? 0,
   }));
-  if (!isId(pack.id) || !blobs.every((blob) => isId(blob.id) && hasPlausibleSize(blob))) {
+  if (!isId(pack.id) || !blobs.every(isWellFormed)) {
     throw new Error('it has a malformed entry');
   }
   return { id: pack.id, blobs };
+}
+
+function isWellFormed(blob: PackedBlob): boolean {
+  const { id, type, offset, length, uncompressedLength } = blob;
+  const fitsAWord = isWord(offset) && isWord(length) && isWord(uncompressedLength);
+  return isId(id) && (type === 'data' || type === 'tree') && fitsAWord && hasPlausibleSize(blob);
+}
+
+function isWord(value: unknown): boolean {
+  return typeof value === 'number' && value >>> 0 === value;
 }

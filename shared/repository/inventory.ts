@@ -11,6 +11,7 @@ import { readIndexFile, type IndexedPack } from './index-files.js';
 import { MIN_MEMO_FILE_BYTES, recallIndex, rememberIndex } from './index-memo.js';
 import { keyOf, listFiles, MAX_PACK_BYTES, shortId, type Id } from './layout.js';
 import { blobsIn, encodeHeader, packSize, readPack, type Pack } from './pack.js';
+import { falseClaimIn } from './pack-claims.js';
 import type { Repository } from './repository.js';
 
 /** What storage really holds: the index files, held against a listing of the packs. */
@@ -175,6 +176,8 @@ async function addUnindexedPack(
     if (repository.version > 1 && blobs.some((blob) => blob.type !== blobs[0]!.type)) {
       throw errors.data_damaged(`Pack ${shortId(id)}`, 'it mixes trees and data');
     }
+    const falseClaim = repository.managed && falseClaimIn(blobs, inventory.index);
+    if (falseClaim) throw errors.data_damaged(`Pack ${shortId(id)}`, falseClaim);
     inventory.index.addPack(pack);
     // Early restic versions spread one pack's entries over several index files. Its header settles it.
     if (!inventory.lostPacks.delete(id)) inventory.unindexed.push(pack);

@@ -15,6 +15,8 @@ export const TYPED_PASSWORD_COST: KeyCost = { N: 32768, r: 8, p: 3 };
 export const RANDOM_PASSWORD_COST: KeyCost = { N: 16, r: 1, p: 1 };
 
 const SALT_BYTES = 64;
+/** Anyone who can write to storage can add a key file. This is 85 times our own cost, and takes about 20 seconds. */
+const MAX_WORK = 2 ** 26;
 
 interface KeyFile extends KeyCost {
   salt: string;
@@ -42,14 +44,24 @@ export async function sealKey(key: Uint8Array, password: string, cost: KeyCost):
   );
 }
 
-/** Undefined if the password is not this file's. */
+/** Undefined if the password is not this file's. It throws if the file is malformed. */
 export async function openKey(bytes: Buffer, password: string): Promise<Buffer | undefined> {
   const file = JSON.parse(bytes.toString()) as KeyFile;
-  const cipher = await passwordCipher(password, Buffer.from(file.salt, 'base64'), file);
-  const plain = cipher.decrypt(Buffer.from(file.data, 'base64'));
+  if (!(file.N * file.r * file.p <= MAX_WORK) || !file.N || !file.r || !file.p)
+    throw new Error('its cost is impossible');
+  const cipher = await passwordCipher(password, fromBase64(file.salt), file);
+  const plain = cipher.decrypt(fromBase64(file.data));
   if (!plain) return undefined;
   const { encrypt, mac } = JSON.parse(plain.toString()) as StoredKey;
-  return Buffer.concat([encrypt, mac.k, mac.r].map((part) => Buffer.from(part, 'base64')));
+  const key = Buffer.concat([encrypt, mac.k, mac.r].map(fromBase64));
+  if (key.length !== KEY_BYTES) throw new Error('its key has the wrong length');
+  return key;
+}
+
+/** `Buffer.from` would take an object for its length, and allocate that. */
+function fromBase64(text: unknown): Buffer {
+  if (typeof text !== 'string') throw new Error('it has a malformed field');
+  return Buffer.from(text, 'base64');
 }
 
 function passwordCipher(password: string, salt: Buffer, { N, r, p }: KeyCost): Promise<Cipher> {

@@ -35,6 +35,8 @@ const GO_SETUID = 2 ** 23;
 const GO_SETGID = 2 ** 22;
 const GO_STICKY = 2 ** 20;
 
+const MAX_UINT64 = 2n ** 64n - 1n;
+
 /** Written by hand, in restic's field order, because `JSON.stringify` has no 64-bit integers. */
 export function encodeNode(node: TreeNode): string {
   const { type, mode, linkTarget } = node;
@@ -136,9 +138,10 @@ function count(value: unknown, limit = 0xffffffff): number {
 
 function bigCount(value: unknown): bigint {
   if (value === undefined) return 0n;
-  return typeof value === 'string' && /^\d{16,20}$/.test(value)
-    ? BigInt(value)
-    : BigInt(count(value, Number.MAX_SAFE_INTEGER));
+  if (typeof value !== 'string' || !/^\d{16,20}$/.test(value))
+    return BigInt(count(value, Number.MAX_SAFE_INTEGER));
+  const number = BigInt(value);
+  return number <= MAX_UINT64 ? number : malformed('number');
 }
 
 function time(value: unknown): Timestamp {

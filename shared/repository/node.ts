@@ -47,10 +47,13 @@ export function haveSameMetadata(a: Metadata, b: Metadata): boolean {
     a.gid === b.gid &&
     a.mtime === b.mtime &&
     a.attributes.length === b.attributes.length &&
-    a.attributes.every(({ name, value }) =>
-      b.attributes.some((other) => other.name === name && other.value === value),
-    )
+    (a.attributes.length === 0 || areAmong(a.attributes, b.attributes))
   );
+}
+
+function areAmong(some: ExtendedAttribute[], all: ExtendedAttribute[]): boolean {
+  const values = new Map(all.map(({ name, value }) => [name, value]));
+  return some.every(({ name, value }) => values.get(name) === value);
 }
 
 /** Whether nothing can have written to a file between two looks at it. */

@@ -1,6 +1,6 @@
 import { hkdfSync, randomBytes } from 'node:crypto';
 import { join } from 'node:path';
-import { hasCode } from '../coded-error.js';
+import { hasCode, messageOf } from '../coded-error.js';
 import { errors } from '../errors.js';
 import type { Storage } from '../storage/storage.js';
 import { Cache } from './cache.js';
@@ -94,10 +94,13 @@ export async function openRepository(
       failure = errors.data_damaged(`Key file ${shortId(id)}`, 'its content does not match its name');
       continue;
     }
-    const key = await openKey(keyFile, password);
+    // A bad file must not hide a good one.
+    const key = await openKey(keyFile, password).catch((error: unknown) => {
+      failure = errors.data_damaged(`Key file ${shortId(id)}`, messageOf(error));
+    });
     if (!key) continue;
     const config = new Cipher(key).decrypt(sealedConfig);
-    if (config) return assemble(storage, key, JSON.parse(config.toString()) as Config, caching);
+    if (config) return assemble(storage, key, parseConfig(config), caching);
     failure = errors.data_damaged('The repository’s config', 'it fails authentication');
   }
   throw failure;
@@ -109,6 +112,16 @@ async function readConfig(storage: Storage): Promise<Buffer | undefined> {
   } catch (error) {
     if (hasCode(error, 'object_missing')) return undefined;
     throw error;
+  }
+}
+
+function parseConfig(plain: Buffer): Config {
+  try {
+    const config = JSON.parse(plain.toString()) as Config;
+    if (typeof config.version !== 'number') throw new Error('it has no version');
+    return config;
+  } catch {
+    throw errors.data_damaged('The repository’s config', 'it is malformed');
   }
 }
 

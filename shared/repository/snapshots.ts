@@ -138,6 +138,10 @@ export function readSnapshot(repository: Repository, id: Id): Promise<Snapshot> 
     const { tree, parent, paths, hostname = '', tags = [], summary, ...stored } = json as StoredSnapshot;
     const time = new Date(stored.time);
     if (!isId(tree) || Number.isNaN(time.getTime())) throw new Error('it lacks a tree or a time');
+    const texts: unknown[] = [hostname, parent ?? ''].concat(paths ?? [], tags);
+    if (!Array.isArray(paths ?? []) || !Array.isArray(tags) || texts.some((text) => typeof text !== 'string'))
+      throw new Error('it has a malformed field');
+    const totals = { files: summary?.total_files_processed, bytesTotal: summary?.total_bytes_processed };
     return {
       id,
       time,
@@ -148,7 +152,12 @@ export function readSnapshot(repository: Repository, id: Id): Promise<Snapshot> 
       tags,
       source: tags.find((tag) => tag.startsWith(SOURCE_TAG))?.slice(SOURCE_TAG.length),
       complete: !tags.includes(INCOMPLETE_TAG),
-      totals: summary && { files: summary.total_files_processed, bytesTotal: summary.total_bytes_processed },
+      totals:
+        isCount(totals.files) && isCount(totals.bytesTotal) ? (totals as Snapshot['totals']) : undefined,
     };
   });
+}
+
+function isCount(value: unknown): boolean {
+  return Number.isSafeInteger(value) && Number(value) >= 0;
 }

@@ -1,7 +1,8 @@
 import { messageOf } from '../coded-error.js';
 import { errors } from '../errors.js';
 import type { BytePath } from '../filesystem/byte-path.js';
-import { KIB, MIB } from '../sizes.js';
+import { KIB } from '../sizes.js';
+import { LARGE_SLICE_BYTES, parseLargeSlice, type StoredNode } from './large-slice.js';
 import type { TreeNode } from './node.js';
 import { decodeNode, isPlaceholder } from './node-json.js';
 
@@ -14,12 +15,11 @@ const EMPTY_IN_EARLY_RESTIC = Buffer.from('{"nodes":null}\n');
 const COMMA = Buffer.from(',');
 
 export const SLICE_BYTES = 256 * KIB;
-/** A node is parsed as one string, and this is nearly the longest. It holds a file of `MAX_FILE_BYTES`. */
-const MAX_NODE_BYTES = 480 * MIB;
 
 const SEAM = '},{"name":"';
-/** Extended attributes have seams too, but no `type`. A quote inside a string is always escaped. */
-const NODE_START = /^\{"name":("(?:[^"\\]|\\.)*"),"type":/;
+const NAME_AT = '{"name":"'.length;
+const AFTER_NAME = Buffer.from('","type":');
+const [QUOTE, BACKSLASH] = Buffer.from('"\\');
 const NODE_START_BYTES = 8 * KIB;
 const LONG_INTEGER = /("(?:inode|device_id|device)":\s*)(\d{16,})/g;
 
@@ -98,17 +98,23 @@ export function nodeFinder(slices: TreeSlice[]): (name: BytePath) => TreeNode | 
   };
 }
 
+/** Extended attributes have seams too, but no `type`. A quote inside a string is always escaped. */
 function nameAt(tree: Buffer, offset: number): BytePath | undefined {
-  const quoted = NODE_START.exec(tree.toString('utf8', offset, offset + NODE_START_BYTES))?.[1];
-  if (quoted === undefined) return undefined;
-  return parseSlice(Buffer.from(`{"name":${quoted},"type":"fifo"}`))[0]?.name;
+  const limit = Math.min(offset + NODE_START_BYTES, tree.length);
+  let end = offset + NAME_AT;
+  while (end < limit && tree[end] !== QUOTE) end += tree[end] === BACKSLASH ? 2 : 1;
+  for (let at = 0; at < AFTER_NAME.length; at++) if (tree[end + at] !== AFTER_NAME[at]) return undefined;
+  return parseSlice(Buffer.from(`${tree.toString('utf8', offset, end)}","type":"fifo"}`))[0]?.name;
 }
 
-function parseSlice(bytes: Uint8Array): TreeNode[] {
+function parseJson(bytes: Buffer): StoredNode[] {
+  return JSON.parse(`[${bytes.toString().replace(LONG_INTEGER, '$1"$2"')}]`) as StoredNode[];
+}
+
+function parseSlice({ buffer, byteOffset, length }: Uint8Array): TreeNode[] {
   try {
-    if (bytes.length > MAX_NODE_BYTES + SLICE_BYTES) throw new Error('it has an entry of impossible size');
-    const json = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString();
-    const stored = JSON.parse(`[${json.replace(LONG_INTEGER, '$1"$2"')}]`) as Record<string, unknown>[];
+    const bytes = Buffer.from(buffer, byteOffset, length);
+    const stored = length > LARGE_SLICE_BYTES ? parseLargeSlice(bytes, parseJson) : parseJson(bytes);
     return stored.filter((node) => !isPlaceholder(node)).map(decodeNode);
   } catch (error) {
     throw damaged(error instanceof SyntaxError ? 'it is not valid JSON' : messageOf(error));

@@ -31,3 +31,25 @@ export function decompress(compressed: Uint8Array, into: Buffer): Buffer {
   if (decompressor.decompress(into, compressed) !== into.length) throw new Error('it is shorter than stated');
   return into;
 }
+
+/** For data whose length nothing else gives. It throws, rather than inflate more than `most` bytes. */
+export function decompressAtMost(compressed: Uint8Array, most: number): Buffer {
+  const tooLarge = (): Error => new Error(`it inflates to more than ${most} bytes`);
+  const stated = zstd.getFrameContentSize(compressed);
+  if (stated !== null) {
+    if (stated > most) throw tooLarge();
+    return decompress(compressed, Buffer.allocUnsafe(stated));
+  }
+  const stream = new zstd.DCtx();
+  const pieces: Buffer[] = [];
+  for (let length = 0; length <= most;) {
+    const piece = Buffer.allocUnsafe(zstd.dStreamOutSize());
+    const [wanted, produced, consumed] = stream.decompressStream(piece, compressed);
+    pieces.push(piece.subarray(0, produced));
+    length += produced;
+    compressed = compressed.subarray(consumed);
+    if (wanted === 0 && length <= most) return Buffer.concat(pieces);
+    if (produced === 0 && consumed === 0) throw new Error('it is cut short');
+  }
+  throw tooLarge();
+}

@@ -1,6 +1,9 @@
 import { randomBytes } from 'node:crypto';
 import { status } from '@grpc/grpc-js';
 import { expect, onTestFinished, test } from 'vitest';
+import { quotaConcerns } from '../../coordinator/attention/space.js';
+import { claimDeviceQuota } from '../../coordinator/storage/device-quota.js';
+import { Reserve } from '../../coordinator/storage/reserve.js';
 import type { Lease } from '../../shared/generated/bkp/v1/job.js';
 import { idOf, keyOf } from '../../shared/repository/layout.js';
 import { sample } from '../harness/capacity.js';
@@ -70,6 +73,66 @@ test("a customer's own admin cannot change its quota", async () => {
     status: 403,
   });
   expect(await own.get(`/api/tenants/${tenant}`)).toMatchObject({ storage_quota_bytes: 1 });
+});
+
+test("signing stops at a device's quota, on all coordinators together, whether or not the packs are sent", async () => {
+  const { address, stop } = await rig.addCoordinator();
+  onTestFinished(stop);
+  const run = await rig.startBackup();
+  const path = `/api/devices/${run.agent.deviceId}/quota`;
+  expect(await rig.api.get(path)).toMatchObject({ quota_bytes: null, effective_bytes: 10e12, used_bytes: 0 });
+  await rig.api.call('PATCH', path, { quota_bytes: 5500 });
+  await expect(upload(run, 5501)).rejects.toMatchObject(refusal('raise its quota_bytes'));
+
+  const signOnly = (agent: ScriptedAgent, pack = randomBytes(1000)) =>
+    agent.signPack(run.lease, keyOf('data', idOf(pack)), pack);
+  const agents = [run.agent, run.agent.with({ address })];
+  const racing = await Promise.allSettled(agents.flatMap((agent) => [1, 2, 3, 4].map(() => signOnly(agent))));
+  expect(racing.filter((each) => each.status === 'fulfilled')).toHaveLength(5);
+  await upload(run, 500);
+  expect(await rig.api.get(path)).toMatchObject({ used_bytes: 5500, used_objects: 6 });
+  await upload(await rig.startBackup(), 10_000);
+
+  const concerns = async () =>
+    (await quotaConcerns(rig.context, {})).filter(({ device_id }) => device_id === run.agent.deviceId);
+  expect(await concerns()).toMatchObject([{ message: expect.stringContaining('quota of 5500 bytes') }]);
+  // A sample forgives what was never sent, and keeps what was.
+  await sample(rig.api);
+  expect(await rig.api.get(path)).toMatchObject({ used_bytes: 500, used_objects: 1 });
+  await expect(upload(run, 5001)).rejects.toMatchObject(refusal('quota'));
+  await rig.api.call('PATCH', path, { quota_bytes: null });
+  expect(await concerns()).toEqual([]);
+  await upload(run, 5001);
+});
+
+test("the platform's default also limits a device's objects, and a pack that another quota refuses is not counted", async () => {
+  const { id: tenant } = await rig.api.post('/api/tenants', { name: 'Tiny', storage_quota_bytes: 100 });
+  const run = await rig.startBackup({ tenant });
+  const setDefault = (device_quota_objects: number) =>
+    rig.api.call('PATCH', '/api/settings', { device_quota_objects });
+  onTestFinished(async () => void (await setDefault(1_000_000)));
+  await setDefault(2);
+  await expect(upload(run, 101)).rejects.toMatchObject(refusal('This customer'));
+  for (const bytes of [20, 21]) await upload(run, bytes);
+  await expect(upload(run, 22)).rejects.toMatchObject(refusal('the setting device_quota_objects'));
+});
+
+test('a device without a quota of its own leaves others as much free space as it has taken that day', async () => {
+  const [greedy, other] = [await rig.startBackup(), await rig.startBackup()];
+  let free = 10_000;
+  const gauge = () => Promise.resolve({ basis: 'file_system' as const, bytes: free, explanation: '' });
+  const reserve = new Reserve(gauge, () => Promise.resolve(0), 0);
+  async function store({ agent }: typeof greedy, bytes: number) {
+    await agent.open();
+    await reserve.claim(bytes);
+    await claimDeviceQuota({ ...rig.context, reserve }, agent.deviceId, bytes);
+    free -= bytes;
+  }
+  for (let pack = 0; pack < 5; pack++) await store(greedy, 1000);
+  await expect(store(greedy, 1000)).rejects.toMatchObject({ code: 'device_share_reached' });
+  await store(other, 2000);
+  await rig.api.call('PATCH', `/api/devices/${greedy.agent.deviceId}/quota`, { quota_bytes: 9000 });
+  await store(greedy, 1000);
 });
 
 test('signing stops at the free-space reserve', async () => {

@@ -17,7 +17,11 @@ let mongo: Awaited<ReturnType<typeof startMongo>>;
 beforeAll(async () => void (mongo = await startMongo()));
 afterAll(() => mongo.stop());
 
-const censusOf = (bytes: number): Census => ({ total: { bytes, objects: 1 }, prefixes: new Map() });
+const censusOf = (bytes: number): Census => ({
+  total: { bytes, objects: 1 },
+  prefixes: new Map(),
+  repositories: new Map(),
+});
 
 async function emptyFleet() {
   const client = await MongoClient.connect(mongo.urlOf(randomUUID()));

@@ -142,11 +142,15 @@ export class ScriptedAgent {
 
   /** Uploads a tree that holds one file, and gives its id. `node` overrides fields of the file's entry. */
   async upload(lease: Lease, content: string, node: object = {}) {
-    const { password } = await this.open();
-    const forge = new Forge(await openRepository(this.storageUnder(lease), password));
+    const forge = new Forge(await this.repositoryUnder(lease));
     const tree = forge.tree(forge.file('file', content, node));
     await forge.storePacks();
     return tree;
+  }
+
+  async repositoryUnder(lease: Lease) {
+    const { password } = await this.open();
+    return openRepository(this.storageUnder(lease), password);
   }
 
   private storageUnder(lease: Lease): Storage {

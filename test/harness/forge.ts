@@ -1,10 +1,14 @@
 import { Packer } from '../../shared/backup/packer.js';
 import { Sealer } from '../../shared/backup/sealer.js';
+import { systemClock } from '../../shared/clock.js';
 import type { BlobType } from '../../shared/repository/blob.js';
 import { BlobIndex } from '../../shared/repository/blob-index.js';
 import { writeIndex } from '../../shared/repository/index-files.js';
-import type { Repository } from '../../shared/repository/repository.js';
+import { idOf, keyOf } from '../../shared/repository/layout.js';
+import { encodeHeader, sealHeader, type HeaderEntry } from '../../shared/repository/pack.js';
+import { initRepository, type Repository } from '../../shared/repository/repository.js';
 import { sealSnapshot, storeSnapshot } from '../../shared/repository/snapshots.js';
+import { LockedMemory } from './locked-memory.js';
 
 /** Writes trees that no honest backup would, as someone with the repository's key could. */
 export class Forge {
@@ -65,3 +69,24 @@ export class Forge {
     await storeSnapshot(this.repository, sealSnapshot(this.repository, fields));
   }
 }
+
+/** A pack whose header says whatever it is told to of each blob. `stored` is a blob as it is before encryption. */
+export async function storeForgedPack({ cipher, storage }: Repository, blobs: ForgedBlob[]) {
+  const sealed = blobs.map(({ stored = Buffer.alloc(0) }) => cipher.encrypt(stored));
+  const header = encodeHeader(
+    blobs.map((claim, at) => ({ type: 'data', uncompressedLength: 0, length: sealed[at]!.length, ...claim })),
+  );
+  const bytes = Buffer.concat([...sealed, sealHeader(cipher, header)]);
+  await storage.create(keyOf('data', idOf(bytes)), bytes);
+  return idOf(bytes);
+}
+
+export type ForgedBlob = Partial<HeaderEntry> & { id: string; stored?: Buffer };
+
+/** A repository as a coordinator makes them, in memory. It opens in a millisecond. */
+export async function memoryRepository() {
+  const storage = new LockedMemory(systemClock);
+  return { ...(await initRepository(storage, MEMORY_PASSWORD, { managed: true })), storage };
+}
+
+export const MEMORY_PASSWORD = 'in memory';

@@ -4,6 +4,7 @@ import { catchUpDevices } from '../../fleet/catch-up.js';
 import { concurrencyField, stalenessField, timezoneField } from '../../fleet/fields.js';
 import { readPlatformSettings, updatePlatformSettings } from '../../fleet/platform-settings.js';
 import { retentionSchema } from '../../fleet/retention.js';
+import { forgetRefusals } from '../../storage/device-quota.js';
 import { checkLockFloor } from '../../storage/lock-floor.js';
 import { followFloor } from '../../maintenance/record.js';
 import { route } from '../route.js';
@@ -23,6 +24,8 @@ const settingsFields = z.strictObject({
     .positive()
     .nullable()
     .describe('All backups fail once the storage holds this much. Null: no limit'),
+  device_quota_bytes: z.int().positive().describe('What a device without a quota of its own may store'),
+  device_quota_objects: z.int().positive().describe('The same, in objects'),
   max_concurrent_runs: concurrencyField.describe('How many backups may run at once. Restores do not count'),
   verify_bytes_per_day: z
     .int()
@@ -54,6 +57,7 @@ export const settingsRoutes = [
       const { lock_floor_days: formerFloor } = await readPlatformSettings(services);
       await updatePlatformSettings(services, body);
       await catchUpDevices(services);
+      if (body.device_quota_bytes ?? body.device_quota_objects) await forgetRefusals(services, {});
       if (body.lock_floor_days !== undefined) await followFloor(services, formerFloor, body.lock_floor_days);
       return readPlatformSettings(services);
     },

@@ -24,6 +24,8 @@ const futimens = declare('int futimens(int, void *)');
 const utimensat = declare('int utimensat(int, const char *, void *, int)');
 
 /** The kernel's limit, both on a value and on the list of names. */
+/** Of one entry. No reader would take a node with much more. */
+const MAX_ATTRIBUTE_BYTES = 64 * 1024 * 1024;
 const attributeBytes = Buffer.allocUnsafeSlow(64 * 1024);
 const times = new BigInt64Array(4);
 
@@ -51,9 +53,11 @@ export function readAttributes(fd: number): ExtendedAttribute[] {
   if (failedWith(size, 'EOPNOTSUPP') || checked(size) === 0) return [];
   const list = attributeBytes.subarray(0, checked(listxattr(fd, attributeBytes, attributeBytes.length)));
   const names = fromBytes(list).split('\0').slice(0, -1).sort() as BytePath[];
+  let room = MAX_ATTRIBUTE_BYTES;
   return names.flatMap((name) => {
     const length = getxattr(fd, cString(name), attributeBytes, attributeBytes.length);
     if (failedWith(length, 'ENODATA')) return [];
+    if ((room -= length) < 0) throw new Error('its extended attributes are larger than the limit of 64 MiB');
     return [{ name, value: attributeBytes.toString('base64', 0, checked(length)) }];
   });
 }

@@ -15,6 +15,7 @@ import { formatRetention, RetentionEditor } from '../../ui/retention.js';
 import { SortedTable } from '../../ui/sorted-table.js';
 import { Empty, Loaded } from '../../ui/states.js';
 import { Time } from '../../ui/time.js';
+import { QuotaCard } from './quota-card.js';
 import { RepositoryCard } from './repository-card.js';
 import { useSaveDevice } from './use-save.js';
 
@@ -41,6 +42,7 @@ export function RetentionTab({ device }: { device: Device }): ReactNode {
           </Form>
         </Card>
         <RepositoryCard id={id} />
+        <QuotaCard id={id} />
       </div>
       {!(typed && keepsNothing(typed)) && <Preview id={id} retention={typed} />}
     </>

@@ -81,6 +81,15 @@ export function DefaultsForm({ saved }: { saved: Settings }): ReactNode {
               {...field('verify_bytes_per_day')}
             />
           </div>
+          <div className="fields">
+            <BytesField
+              label="Quota of a device"
+              required
+              description="Unless the device has its own."
+              {...field('device_quota_bytes')}
+            />
+            <NumberField label="Objects of a device" min={1} required {...field('device_quota_objects')} />
+          </div>
         </Card>
       </div>
     </Form>
