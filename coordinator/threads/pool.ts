@@ -34,6 +34,8 @@ export class ThreadPool<Task, Result> {
       resourceLimits: threadLimits(),
       // Otherwise an idle thread blocks, and misses storage closing its kept-alive connections.
       atomics: 'disabled',
+      // Piscina tries require() before import(), and Node 20 aborts if a thread is ended while that loads a module.
+      execArgv: ['--no-experimental-require-module'],
     });
   }
 
