@@ -3,7 +3,7 @@ import { PauseJournal } from '../plugins/runner/journal.js';
 import type { WorkingCopy } from '../shared/generated/bkp/v1/link.js';
 import type { Policy } from '../shared/policy.js';
 import { readPolicy } from './policy.js';
-import { activityFile, type Activity } from './state/activity.js';
+import { readActivity, type Activity } from './state/activity.js';
 import { journalFolderOf, restoreFolderOf } from './state/folder.js';
 import { readIdentity } from './state/identity.js';
 import { isAgentRunning } from './state/lock.js';
@@ -27,7 +27,7 @@ export interface Status extends Omit<Activity, 'version' | 'address'> {
 export function readStatus(folder: string): Status {
   const { device_id, device_name, coordinator, certificate_pem } = readIdentity(folder);
   const running = isAgentRunning(folder);
-  const activity = activityFile(folder).read();
+  const activity = readActivity(folder);
   // A killed agent leaves its last words behind.
   const live = running ? activity : undefined;
   return {

@@ -91,7 +91,7 @@ export async function startCoordinator(settings: Settings, surroundings: Surroun
 
   for (const warning of (await recoveryStatus(services)).warnings) log.warn(warning);
   await startApi(services, settings.http, await openAuthenticator(services, settings), teardown);
-  whereaboutsFile(settings.stateDir).write({ version: 1, url: settings.localUrl }, { durable: false });
+  whereaboutsFile(settings.stateDir).write({ version: 1, url: settings.localUrl });
   const { host, port, tls } = settings.http;
   const api = `${tls ? 'https' : 'http'}://${hostAndPort(host, port)}`;
   log.info(

@@ -1,8 +1,23 @@
-import { closeSync, fsyncSync, mkdirSync, openSync, readFileSync } from 'node:fs';
+import { randomUUID } from 'node:crypto';
+import {
+  closeSync,
+  existsSync,
+  fchownSync,
+  fsyncSync,
+  mkdirSync,
+  openSync,
+  readFileSync,
+  realpathSync,
+  renameSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+  type Stats,
+} from 'node:fs';
 import { dirname } from 'node:path';
-import writeFileAtomic from 'write-file-atomic';
 import type { ZodType } from 'zod';
 import { catalogue, hasCode, messageOf } from './coded-error.js';
+import { syncFoldersAbove, syncFolderSync } from './filesystem/publish.js';
 import { describeIssues } from './schema-issues.js';
 
 const errors = catalogue(
@@ -43,18 +58,50 @@ export class StateFile<Content extends { version: number }> {
   /** Once this returns the content survives a power cut, unless it need not be `durable`. */
   write(content: Content, { durable = true } = {}): void {
     try {
-      mkdirSync(dirname(this.path), { recursive: true, mode: 0o700 });
-      const text = `${JSON.stringify(content, null, 2)}\n`;
-      writeFileAtomic.sync(this.path, text, { mode: 0o600, fsync: durable });
-      if (!durable) return;
-      const folder = openSync(dirname(this.path), 'r');
-      try {
-        fsyncSync(folder);
-      } finally {
-        closeSync(folder);
+      const earlier = statSync(this.path, { throwIfNoEntry: false });
+      const path = earlier ? realpathSync(this.path) : this.path;
+      if (!earlier) {
+        mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
+        syncFoldersAbove(dirname(path));
       }
+      replace(path, `${JSON.stringify(content, null, 2)}\n`, earlier, durable);
+      if (durable) syncFolderSync(dirname(path));
     } catch (error) {
       throw errors.state_file_unwritable(this.path, messageOf(error));
     }
+  }
+
+  /** Durably, also if it is gone already. */
+  remove(): void {
+    rmSync(this.path, { force: true });
+    if (existsSync(dirname(this.path))) syncFolderSync(dirname(this.path));
+  }
+}
+
+/** Not `write-file-atomic`, which takes the short write of a disk that fills for a whole one. */
+function replace(path: string, text: string, owner: Stats | undefined, durable: boolean): void {
+  const unfinished = `${path}.${randomUUID()}.tmp`;
+  try {
+    const fd = openSync(unfinished, 'wx', 0o600);
+    try {
+      writeFileSync(fd, text);
+      if (owner) handOver(fd, owner);
+      if (durable) fsyncSync(fd);
+    } finally {
+      closeSync(fd);
+    }
+    renameSync(unfinished, path);
+  } catch (error) {
+    rmSync(unfinished, { force: true });
+    throw error;
+  }
+}
+
+/** A write by root must not lock the file's owner out. */
+function handOver(fd: number, { uid, gid }: Stats): void {
+  try {
+    fchownSync(fd, uid, gid);
+  } catch (error) {
+    if (!hasCode(error, 'EPERM', 'EINVAL', 'ENOSYS', 'ENOTSUP')) throw error;
   }
 }

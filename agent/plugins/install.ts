@@ -4,6 +4,7 @@ import { describePlugin } from '../../plugins/describe.js';
 import { importPlugin } from '../../plugins/import.js';
 import { InstalledPlugins } from '../../plugins/installed.js';
 import { BUILTIN_NAMES } from '../../plugins/registry.js';
+import { syncFileSystemOf } from '../../shared/filesystem/system.js';
 import {
   MAX_PLUGINS,
   MAX_PLUGINS_LENGTH,
@@ -67,6 +68,7 @@ async function install(given: string, installed: InstalledPlugins): Promise<Plug
     throw packageErrors.plugins_full(`${MAX_PLUGINS}, with 256 KiB of schemas among them`);
   }
   const replaced = records.find((record) => record.description.name === name)?.package;
+  syncFileSystemOf(folder);
   installed.fileOf(name).write({ version: 1, package: basename(folder), replaced, entry, description });
   return description;
 }

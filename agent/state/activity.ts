@@ -28,3 +28,12 @@ export type Activity = z.infer<typeof activitySchema>;
 export function activityFile(folder: string): StateFile<Activity> {
   return new StateFile(join(folder, 'activity.json'), activitySchema);
 }
+
+/** It changes too often to be synced, so a power cut can leave it torn. */
+export function readActivity(folder: string): Activity | undefined {
+  try {
+    return activityFile(folder).read();
+  } catch {
+    return undefined;
+  }
+}

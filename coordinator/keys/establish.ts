@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
-import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { z } from 'zod';
 import { hasCode, messageOf } from '../../shared/coded-error.js';
+import { makeFolderDurably } from '../../shared/filesystem/publish.js';
 import { FLEET_MARKER } from '../../shared/storage/key.js';
 import type { Storage } from '../../shared/storage/storage.js';
 import type { Context } from '../context.js';
@@ -22,7 +22,7 @@ const markerSchema = z.object({
 type KeySettings = Pick<Settings, 'stateDir' | 'masterKey' | 'masterKeyFile'>;
 
 export async function makeStateDir(stateDir: string): Promise<void> {
-  await mkdir(stateDir, { recursive: true, mode: 0o700 }).catch((error: unknown) => {
+  await makeFolderDurably(stateDir).catch((error: unknown) => {
     throw errors.settings_invalid(`BKP_STATE_DIR: ${messageOf(error)}`);
   });
 }

@@ -2,6 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { chmod, readFile } from 'node:fs/promises';
 import { basename, dirname } from 'node:path';
 import { hasCode, messageOf } from '../../shared/coded-error.js';
+import { syncFolder } from '../../shared/filesystem/publish.js';
 import { FolderStorage } from '../../shared/storage/folder.js';
 import { errors } from '../errors.js';
 
@@ -15,6 +16,8 @@ export async function readSecretFile(path: string): Promise<string | undefined> 
     throw errors.secret_unreadable(path, messageOf(error));
   }
   if (secret === '') throw errors.secret_unreadable(path, 'it is empty');
+  // A start that was killed may have left its name unsynced. An operator's own file may be in a closed folder.
+  await syncFolder(dirname(path)).catch(() => undefined);
   return secret;
 }
 

@@ -1,10 +1,10 @@
 import { once } from 'node:events';
-import { mkdir } from 'node:fs/promises';
 import { createServer } from 'node:https';
 import { isIPv6, type AddressInfo } from 'node:net';
 import { resolve } from 'node:path';
 import { MINUTE } from '../../shared/clock.js';
 import { messageOf } from '../../shared/coded-error.js';
+import { makeFolderDurably } from '../../shared/filesystem/publish.js';
 import { storageErrors } from '../../shared/storage/errors.js';
 import { FolderStorage } from '../../shared/storage/folder.js';
 import { checkedKey } from '../../shared/storage/key.js';
@@ -19,7 +19,7 @@ const SILENCE_LIMIT = 2 * MINUTE;
 export async function openFleetFolder(options: FleetStorageOptions): Promise<FleetStorage> {
   const { publicHost, bindHost, port, signingKey, clock } = options;
   const storage = new FolderStorage(options.url);
-  await mkdir(storage.location, { recursive: true, mode: 0o700 }).catch((error: unknown) => {
+  await makeFolderDurably(storage.location).catch((error: unknown) => {
     throw storageErrors.storage_denied(storage.location, messageOf(error));
   });
 

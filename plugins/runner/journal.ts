@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { existsSync, readdirSync, rmSync } from 'node:fs';
+import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { z } from 'zod';
 import { StateFile } from '../../shared/state-file.js';
@@ -32,9 +32,9 @@ export class PauseJournal {
     this.fileOf(entry.source.name).write(entry);
   }
 
-  /** Not made durable: an entry that comes back after a power cut costs one more resume. */
+  /** An entry that came back after a power cut could undo a pause that a person has made since. */
   clear(source: string): void {
-    rmSync(this.fileOf(source).path, { force: true });
+    this.fileOf(source).remove();
   }
 
   private fileOf(source: string): StateFile<JournalEntry> {

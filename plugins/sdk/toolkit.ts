@@ -4,7 +4,7 @@ export { BkpError, catalogue, hasCode, messageOf } from '../../shared/coded-erro
 export * as bytePath from '../../shared/filesystem/byte-path.js';
 export type { BytePath } from '../../shared/filesystem/byte-path.js';
 export { Patterns } from '../../shared/filesystem/patterns.js';
-export { publish, syncFolder } from '../../shared/filesystem/publish.js';
+export { publish, syncFolder, syncFolderSync } from '../../shared/filesystem/publish.js';
 export { isWithin } from '../../shared/policy.js';
 export { Problems } from '../../shared/problems.js';
 export { describeIssues } from '../../shared/schema-issues.js';

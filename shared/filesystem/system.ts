@@ -4,6 +4,7 @@
  * swapping a folder for a symlink cannot redirect us.
  */
 export * from './linux/accounts.js';
+export * from './linux/boot.js';
 export * from './linux/direct-write.js';
 export * from './linux/disk.js';
 export * from './linux/entries.js';

@@ -3,6 +3,7 @@ import { MINUTE } from '../clock.js';
 import { hasCode } from '../coded-error.js';
 import { errors } from '../errors.js';
 import { printable } from '../filesystem/byte-path.js';
+import { bootId } from '../filesystem/system.js';
 import { readDocument, sealDocument, storeDocument } from './documents.js';
 import { keyOf, listFiles, type Id } from './layout.js';
 import type { Repository } from './repository.js';
@@ -16,6 +17,8 @@ interface StoredLock {
   exclusive: boolean;
   hostname: string;
   pid: number;
+  /** Our own field, which restic passes over. After a power cut, `pid` may be another program's. */
+  bkp_boot?: string;
 }
 
 /** A lock in restic's form. Backups and restores share the repository; whatever deletes needs it alone. */
@@ -89,7 +92,7 @@ export class RepositoryLock {
       return this.yieldToOthers();
     }
     const conflicts = this.exclusive || other.exclusive;
-    if (other.hostname === hostname() && !isRunning(other.pid)) {
+    if (other.hostname === hostname() && !isRunning(other)) {
       await this.remove(id);
     } else if (Date.now() - Date.parse(other.time) > STALE_AFTER) {
       // Its holder may only be asleep, so it stays unless it is in our way.
@@ -142,13 +145,16 @@ async function writeLock(repository: Repository, exclusive: boolean): Promise<Id
     exclusive,
     hostname: hostname(),
     pid: process.pid,
+    bkp_boot: bootId(),
   };
   const document = sealDocument(repository, lock);
   await storeDocument(repository, 'locks', document);
   return document.id;
 }
 
-function isRunning(pid: number): boolean {
+function isRunning({ pid, bkp_boot: then }: StoredLock): boolean {
+  const now = bootId();
+  if (then && now && then !== now) return false;
   try {
     return process.kill(pid, 0);
   } catch (error) {

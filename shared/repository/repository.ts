@@ -51,14 +51,15 @@ export async function initRepository(
   { managed = false }: { managed?: boolean } = {},
 ): Promise<Repository> {
   if (password === '') throw errors.password_empty();
-  const taken = (await readConfig(storage)) ?? (!managed && (await listFiles(storage, 'keys')).size > 0);
+  const taken = (await readConfig(storage)) ?? (!managed && (await holdsBackups(storage)));
   if (taken) throw errors.repository_exists(storage.location);
 
   // Coordinators may race or crash here, in storage that deletes nothing. With a derived key,
   // every key file that they leave behind opens whichever config won.
+  const leftover = managed ? undefined : await leftoverKey(storage, password);
   const key = managed
     ? Buffer.from(hkdfSync('sha256', password, '', 'bkp repository key', KEY_BYTES))
-    : randomBytes(KEY_BYTES);
+    : (leftover ?? randomBytes(KEY_BYTES));
   const keyFile = await sealKey(key, password, managed ? RANDOM_PASSWORD_COST : TYPED_PASSWORD_COST);
   const keyFileKey = keyOf('keys', idOf(keyFile));
   const config: Config = {
@@ -76,6 +77,21 @@ export async function initRepository(
     throw errors.repository_exists(storage.location);
   }
   return assemble(storage, key, config);
+}
+
+/** They may only have lost their config, so they are not made over. */
+async function holdsBackups(storage: Storage): Promise<boolean> {
+  return (await listFiles(storage, 'snapshots')).size + (await listFiles(storage, 'data')).size > 0;
+}
+
+/** The key of an init that was cut short. With a second under the same password, restic could pick the wrong one. */
+async function leftoverKey(storage: Storage, password: string): Promise<Buffer | undefined> {
+  for (const id of (await listFiles(storage, 'keys')).keys()) {
+    const keyFile = await storage.read(keyOf('keys', id));
+    const key = idOf(keyFile) === id && (await openKey(keyFile, password));
+    if (key) return key;
+  }
+  return undefined;
 }
 
 export async function openRepository(

@@ -1,9 +1,9 @@
 import { randomUUID } from 'node:crypto';
-import { lstat, mkdir, open, readdir, rm, type FileHandle } from 'node:fs/promises';
+import { lstat, open, readdir, rm, type FileHandle } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
 import { HOUR } from '../clock.js';
 import { BkpError, hasCode, messageOf } from '../coded-error.js';
-import { publish, syncFolder } from '../filesystem/publish.js';
+import { makeFolderDurably, publish, syncFolder } from '../filesystem/publish.js';
 import { writeDirectly, writeStreamDirectly } from '../filesystem/system.js';
 import { storageErrors } from './errors.js';
 import { checkedKey, UNFINISHED } from './key.js';
@@ -23,9 +23,12 @@ export class FolderStorage implements Storage {
 
   /** Also clears what killed writers left behind, which saves a walk of its own. */
   async *list(folder: string): AsyncGenerator<StoredObject> {
-    const path = folder === '' ? this.location : this.pathOf(folder.slice(0, -1));
+    const path = this.folderPathOf(folder);
     const names = (await this.unlessAbsent(readdir(path))) ?? [];
     if (names.length === 0) await this.confirmPresent();
+    // A writer keeps its unfinished file until its object's name is durable, and callers build on what is listed.
+    // A disk that cannot sync must still be readable, and will fail their next write.
+    if (names.some((name) => name.includes(UNFINISHED))) await syncFolder(path).catch(() => undefined);
     const stats = await Promise.all(names.map((name) => this.unlessAbsent(lstat(join(path, name)))));
     for (const [position, name] of names.entries()) {
       const stat = stats[position];
@@ -80,8 +83,10 @@ export class FolderStorage implements Storage {
       } finally {
         await file.close();
       }
-      if (!(await publish(unfinished, path))) throw storageErrors.object_exists(key);
+      const isOurs = await publish(unfinished, path);
+      // Also for another writer's object, since callers take "exists" for "stored".
       await syncFolder(dirname(path));
+      if (!isOurs) throw storageErrors.object_exists(key);
       this.hadContent = true;
     } catch (error) {
       throw this.explain(error);
@@ -99,6 +104,15 @@ export class FolderStorage implements Storage {
     await this.unlessAbsent(rm(this.pathOf(key)));
     // Folders stay when emptied, so only this can leave the root bare.
     if (!key.includes('/')) this.hadContent = false;
+    await this.flush(key.slice(0, key.lastIndexOf('/') + 1));
+  }
+
+  async flush(folder: string): Promise<void> {
+    await this.unlessAbsent(syncFolder(this.folderPathOf(folder)));
+  }
+
+  private folderPathOf(folder: string): string {
+    return folder === '' ? this.location : this.pathOf(folder.slice(0, -1));
   }
 
   private pathOf(key: string): string {
@@ -132,13 +146,5 @@ export class FolderStorage implements Storage {
       return storageErrors.storage_denied(this.location, messageOf(error));
     }
     return storageErrors.storage_unavailable(this.location, messageOf(error));
-  }
-}
-
-async function makeFolderDurably(folder: string): Promise<void> {
-  const firstMade = await mkdir(folder, { recursive: true, mode: 0o700 });
-  if (firstMade === undefined) return;
-  for (let made = folder; made.length >= firstMade.length; made = dirname(made)) {
-    await syncFolder(dirname(made));
   }
 }

@@ -40,6 +40,8 @@ export interface Storage {
   create(key: string, data: Uint8Array, options?: CreateOptions): Promise<void>;
   /** Keeps the object locked until at least `until`. A lock is never shortened. */
   extendLock(key: string, until: Date): Promise<void>;
-  /** Removing what is not there succeeds. What is still locked fails with `object_locked`. */
+  /** Removes durably. Removing what is not there succeeds. What is still locked fails with `object_locked`. */
   remove(key: string): Promise<void>;
+  /** Makes durable the removals from `folder` that a killed process left unsynced. A bucket has none. */
+  flush?(folder: string): Promise<void>;
 }

@@ -55,6 +55,15 @@ test('a live exclusive lock stops a backup, and a stale one does not', async () 
   expect(bench.stored('locks')).toHaveLength(1);
 });
 
+test('a lock from before a power cut stops nothing, though its process id is in use again', async () => {
+  const bench = await Workbench.with({ file: 'x' });
+  await plantLock(bench, { hostname: hostname(), pid: process.pid, bkp_boot: 'an earlier one' });
+  const lock = await RepositoryLock.take(bench.repository, { exclusive: true });
+  await expect(RepositoryLock.take(bench.repository)).rejects.toMatchObject({ code: 'repository_locked' });
+  await lock.release();
+  expect(bench.stored('locks')).toEqual([]);
+});
+
 test('an empty lock file, as a cut upload leaves, stops nothing; a garbled one says what to do', async () => {
   const bench = await Workbench.with({ file: 'x' });
   await bench.repository.storage.create(`locks/${'a'.repeat(64)}`, Buffer.alloc(0));
@@ -117,6 +126,18 @@ test('a managed repository is read without a trace, and never written', async ()
   });
   expect(await bench.json('check')).toMatchObject({ ok: true });
   expect(bench.stored('')).toEqual(bench.stored('keys'));
+});
+
+test('an init that was cut short can be run again, but none is made over backups that lost their config', async () => {
+  const bench = await Workbench.with({ file: 'x' });
+  const { storage, key } = bench.repository;
+  await storage.remove('config');
+  const repository = await initRepository(storage, PASSWORD);
+  expect(repository.key).toEqual(key);
+
+  await bench.backup({}, repository);
+  await storage.remove('config');
+  await expect(initRepository(storage, PASSWORD)).rejects.toMatchObject({ code: 'repository_exists' });
 });
 
 test.for([false, true])(

@@ -5,6 +5,7 @@ import { join, resolve } from 'node:path';
 import { promisify } from 'node:util';
 import which from 'which';
 import { messageOf } from '../../../shared/coded-error.js';
+import { syncFileSystemOf } from '../../../shared/filesystem/system.js';
 import type { Logger } from '../../../shared/log.js';
 import { errors } from '../../errors.js';
 
@@ -53,6 +54,7 @@ async function installFromCondaForge({ folder, log, signal }: Search): Promise<s
   const channel = ['--override-channels', '--channel', 'conda-forge'];
   const create = ['create', '--yes', '--quiet', '--prefix', prefix, ...channel, CONDA_PACKAGE];
   await promisify(execFile)(micromamba, create, { signal });
+  syncFileSystemOf(prefix);
   await writeFile(finished, '');
   return program;
 }

@@ -1,9 +1,10 @@
-import { chmod, mkdir, realpath } from 'node:fs/promises';
+import { chmod, realpath } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { MongoClient } from 'mongodb';
 import { MINUTE } from '../../../shared/clock.js';
 import { hasCode, messageOf } from '../../../shared/coded-error.js';
+import { makeFolderDurably } from '../../../shared/filesystem/publish.js';
 import type { Logger } from '../../../shared/log.js';
 import { errors } from '../../errors.js';
 import { repeat } from '../../repeat.js';
@@ -30,7 +31,7 @@ export async function startPrivateMongod(
 ): Promise<string> {
   const folder = join(await realpath(stateDir), 'mongo');
   const dataDir = join(folder, 'data');
-  await mkdir(dataDir, { recursive: true });
+  await makeFolderDurably(dataDir);
   // The folder's mode is the database's only access control.
   await chmod(folder, 0o700);
   const sockets = await shortPathTo(folder, teardown);

@@ -1,4 +1,4 @@
-import { writeSync } from 'node:fs';
+import { closeSync, openSync, writeSync } from 'node:fs';
 import { declare, declareWaiting, koffi } from '../../native.js';
 import { KIB } from '../../sizes.js';
 import { checked, failedWith } from './libc.js';
@@ -40,6 +40,15 @@ export function dropCachedPages(fd: number): void {
 /** Makes everything on the file system of `fd` durable: one call in place of an fsync for each file. */
 export function syncFileSystem(fd: number): void {
   checked(syncfs(fd));
+}
+
+export function syncFileSystemOf(folder: string): void {
+  const fd = openSync(folder, 'r');
+  try {
+    syncFileSystem(fd);
+  } finally {
+    closeSync(fd);
+  }
 }
 
 /** As `syncFileSystem`, on another thread, and without a word of what failed. */
