@@ -1,3 +1,4 @@
+import { fsyncSync } from 'node:fs';
 import { posix } from 'node:path';
 import { errors } from '../errors.js';
 import type { BytePath } from '../filesystem/byte-path.js';
@@ -151,6 +152,7 @@ export class EntryWriter {
   /** Finishes an entry that is there already, or that may not be replaced. */
   private isNeeded(pending: Pending, finding: Finding): boolean {
     pending.plan.replace = this.run.overwrite || finding === 'same content';
+    if (finding !== 'absent') pending.plan.flushFirst = pending.target.fileSystem;
     if (finding === 'same') this.done(pending, true);
     else if (finding === 'differs' && !this.run.overwrite)
       this.done(pending, this.run.record(pending.path, failure(errors.target_differs())));
@@ -190,6 +192,7 @@ export class EntryWriter {
         system.statEntry(plan.directory, plan.node.name),
       ];
       if (first && existing && identityOf(first) === identityOf(existing)) return;
+      if (existing && first?.type === 'file') system.withHandle(system.openForReading(from, name), fsyncSync);
       place(this.run.rootTree, plan, (partial) => system.makeHardLink(from, name, plan.directory, partial));
     });
   }

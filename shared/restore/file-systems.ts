@@ -16,15 +16,16 @@ export class FileSystems {
   private nextFlushAt = FLUSH_EVERY_BYTES;
   private isFlushing = false;
 
-  /** For each directory of the target, since any could be a mount point. */
-  note(directory: number, path: BytePath): void {
+  /** For each directory of the target, since any could be a mount point. Gives the handle that flushes it. */
+  note(directory: number, path: BytePath): number | undefined {
     const { deviceId } = system.statHandle(directory);
-    if (this.byDevice.has(deviceId)) return;
     try {
-      this.byDevice.set(deviceId, { path, fd: system.openForReading(directory, '.' as BytePath) });
+      if (!this.byDevice.has(deviceId))
+        this.byDevice.set(deviceId, { path, fd: system.openForReading(directory, '.' as BytePath) });
     } catch {
       // We may not read this directory, but the next one on its file system will do as well.
     }
+    return this.byDevice.get(deviceId)?.fd;
   }
 
   /** Has the disks work while the threads do, so that little is left for the last flush, which alone counts. */

@@ -1,4 +1,5 @@
-import { ftruncateSync } from 'node:fs';
+import { fsync, ftruncateSync } from 'node:fs';
+import { promisify } from 'node:util';
 import type { BytePath } from '../filesystem/byte-path.js';
 import * as system from '../filesystem/system.js';
 import { zeroChunkId } from '../repository/chunker.js';
@@ -8,7 +9,7 @@ import { lengthOf, type Extent } from './file-content.js';
 import { applyMetadata } from './metadata.js';
 import { discard, overLeftover, partialName, publish } from './placement.js';
 import type { RestoreRun } from './run.js';
-import { failure, type Outcome, type PlannedEntry } from './tasks.js';
+import { failure, flushFailure, type Outcome, type PlannedEntry } from './tasks.js';
 
 /** The most content that one task writes. Larger files are written in parts, by all threads. */
 export const TASK_BYTES = 8 * MIB;
@@ -38,7 +39,11 @@ export async function restoreLargeFile(run: RestoreRun, entry: PlannedEntry): Pr
       written += length;
       run.advance(0, length);
     });
-    if (outcome.error === undefined) outcome = { warnings: applyMetadata(fd, node) };
+    if (outcome.error === undefined) {
+      const warnings = applyMetadata(fd, node);
+      // It has had its full length from the start, so after a power cut nothing else would show its gaps.
+      outcome = await promisify(fsync)(fd).then(() => ({ warnings }), flushFailure);
+    }
   } finally {
     run.advance(0, -written);
     const closed = attempt(() => system.closeHandle(fd));

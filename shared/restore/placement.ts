@@ -33,11 +33,18 @@ export function publish({ directory, node, replace }: Placement, partial: BytePa
 
 /** Makes an entry under its partial name and publishes it. A failure leaves nothing behind. */
 export function place<T>(rootTree: Id, placement: Placement, make: (partial: BytePath) => T): T {
-  const partial = partialName(rootTree, placement.node.name);
-  try {
+  return withPartial(rootTree, placement, (partial) => {
     const made = overLeftover(placement.directory, partial, make);
     publish(placement, partial);
     return made;
+  });
+}
+
+/** One step with an entry's partial name. If it fails, what has that name goes. */
+export function withPartial<T>(rootTree: Id, placement: Placement, step: (partial: BytePath) => T): T {
+  const partial = partialName(rootTree, placement.node.name);
+  try {
+    return step(partial);
   } catch (error) {
     discard(placement.directory, partial);
     throw error;

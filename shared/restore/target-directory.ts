@@ -12,6 +12,7 @@ import type { RestoreRun } from './run.js';
  * when all who write into it have let go.
  */
 export class TargetDirectory {
+  readonly fileSystem: number | undefined;
   private holders = 1;
 
   constructor(
@@ -22,7 +23,7 @@ export class TargetDirectory {
     readonly isNew: boolean,
     private readonly node?: TreeNode,
   ) {
-    run.fileSystems.note(fd, path);
+    this.fileSystem = run.fileSystems.note(fd, path);
   }
 
   enter(node: TreeNode, path: BytePath): TargetDirectory {

@@ -10,10 +10,20 @@ import { haveSameMetadata } from '../repository/node.js';
 import { MIB } from '../sizes.js';
 import { holdsExtent, lengthOf, writeAll, writeSparsely, type Extent } from './file-content.js';
 import { applyMetadata, IS_ROOT } from './metadata.js';
-import { place, type Placement } from './placement.js';
+import {
+  discard,
+  overLeftover,
+  partialName,
+  place,
+  publish,
+  withPartial,
+  type Placement,
+} from './placement.js';
 
 export interface PlannedEntry extends Placement {
   extents: Extent[];
+  /** For one that replaces another: the file system to flush before, so that a power cut leaves either whole. */
+  flushFirst?: number;
 }
 
 /** What is in the target under an entry's name. */
@@ -39,6 +49,19 @@ export type RestoreTasks = {
 
 export function failure(error: unknown): Outcome {
   return { error: messageOf(error), diskFull: hasCode(error, 'ENOSPC', 'EDQUOT') };
+}
+
+export function flushFailure(error: unknown): Outcome {
+  return { ...failure(error), error: `Its disk did not take all that was written: ${messageOf(error)}.` };
+}
+
+function flush(fd: number): Outcome {
+  try {
+    system.syncFileSystem(fd);
+    return {};
+  } catch (error) {
+    return flushFailure(error);
+  }
 }
 
 /** The work that a restore gives to worker threads. */
@@ -99,6 +122,34 @@ export function createTasks({ key, rootTree }: { key: Uint8Array; rootTree: Id }
     }
   }
 
+  /** Those that replace something wait under their partial names, for one flush in place of an fsync each. */
+  function writeEntries({ entries, blobs }: { entries: PlannedEntry[]; blobs: Blobs }): Outcome[] {
+    const made = entries.map((entry) => {
+      const makeAs = (partial: BytePath): string[] => make(entry, partial, blobs);
+      return outcomeOf(() =>
+        entry.flushFirst === undefined
+          ? place(rootTree, entry, makeAs)
+          : withPartial(rootTree, entry, (partial) => overLeftover(entry.directory, partial, makeAs)),
+      );
+    });
+    const flushes = new Map<number, Outcome>();
+    return entries.map((entry, position) => {
+      const { flushFirst } = entry;
+      const { error, warnings = [] } = made[position]!;
+      if (flushFirst === undefined || error !== undefined) return made[position]!;
+      const flushed = flushes.get(flushFirst) ?? flush(flushFirst);
+      flushes.set(flushFirst, flushed);
+      if (flushed.error !== undefined) {
+        discard(entry.directory, partialName(rootTree, entry.node.name));
+        return flushed;
+      }
+      return outcomeOf(() => {
+        withPartial(rootTree, entry, (partial) => publish(entry, partial));
+        return warnings;
+      });
+    });
+  }
+
   return {
     inspect: (entries) =>
       entries.map((entry) => {
@@ -109,26 +160,13 @@ export function createTasks({ key, rootTree }: { key: Uint8Array; rootTree: Id }
           return 'differs';
         }
       }),
-    writeEntries: ({ entries, blobs }) =>
-      entries.map((entry) =>
-        outcomeOf(() => place(rootTree, entry, (partial) => make(entry, partial, blobs))),
-      ),
+    writeEntries,
     findGaps: ({ fd, extents }) => extents.filter((extent) => !holdsExtent(fd, extent, space)),
     writeExtents: ({ fd, extents, blobs, intoHole }) =>
       outcomeOf(() => {
         write(fd, extents, blobs, intoHole);
         return [];
       }),
-    flush(fd) {
-      try {
-        system.syncFileSystem(fd);
-        return {};
-      } catch (error) {
-        return {
-          ...failure(error),
-          error: `Its disk did not take all that was written: ${messageOf(error)}.`,
-        };
-      }
-    },
+    flush,
   };
 }
