@@ -3,8 +3,8 @@ import { expect, test } from 'vitest';
 import { benchHost } from '../../plugins/conformance/host.js';
 import { findPlugin } from '../../plugins/registry.js';
 import { runBackup } from '../../plugins/runner/backup.js';
-import { Site } from '../harness/data-folder.js';
-import { serveOnLoopback } from '../harness/data-folder.js';
+import { serveOnLoopback, Site } from '../harness/data-folder.js';
+import { noise } from '../harness/workbench.js';
 
 const OLD = 'circus-20200101-030000.tar.gz';
 
@@ -37,4 +37,17 @@ test('a folder whose only file is the one that is taken from memory is not empty
   const site = await unmountedSite();
   site.write({ 'db.json': '{}' });
   expect((await site.backUp()).removed).toEqual([OLD]);
+});
+
+test('a few new files in a folder that has lost its disk earn a warning, and rotate no real archive away', async () => {
+  const site = new Site({ 'started.log': 'no data found' }, { retention: { mode: 'count', value: 1 } });
+  site.write({ [OLD]: noise(100_000) }, site.target);
+  const warnings = [expect.stringMatching(`${OLD}.*mounted`)];
+  const first = await site.backUp();
+  expect(first).toMatchObject({ warnings, removed: [] });
+  const second = await site.backUp();
+  expect(second).toMatchObject({ warnings, removed: [first.file] });
+
+  site.write({ 'db.json': noise(90_000) });
+  expect(await site.backUp()).toMatchObject({ warnings: [], removed: [second.file, OLD] });
 });

@@ -74,7 +74,7 @@ export default function dataFolder(): Plugin<DataFolderConfig, 'queue'> {
     },
 
     async retention({ config, warn }) {
-      if (archive) await new Target(config).dropOld(archive, config.retention, warn);
+      if (archive) await new Target(config).dropOld(archive, config, warn);
     },
   });
 }

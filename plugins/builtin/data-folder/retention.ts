@@ -1,9 +1,25 @@
-import { DAY } from '../../sdk/index.js';
+import { DAY, KIB } from '../../sdk/index.js';
 import type { Retention } from './config.js';
 
 export interface Dated {
   name: string;
   time: Date;
+}
+
+export interface StoredArchive extends Dated {
+  bytes: number;
+}
+
+const SHRINKAGE = 10;
+/** Below this, one log file can make such a difference. */
+const LEAST_DWARFING_BYTES = 64 * KIB;
+
+/**
+ * An application that has lost its disk writes a few new files, so its folder is not empty.
+ * The archives of that must not rotate the real ones away.
+ */
+export function dwarfs(archive: StoredArchive, made: StoredArchive): boolean {
+  return archive.bytes >= Math.max(LEAST_DWARFING_BYTES, SHRINKAGE * made.bytes);
 }
 
 /**

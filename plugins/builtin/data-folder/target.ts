@@ -1,14 +1,10 @@
 import { lstat, readdir, realpath, rm, stat, unlink, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { hasCode, isWithin, messageOf, publish, syncFolder, type BkpError } from '../../sdk/index.js';
-import type { DataFolderConfig, Retention } from './config.js';
+import type { DataFolderConfig } from './config.js';
 import { errors } from './errors.js';
 import { isLeftoverPart, timeInName } from './names.js';
-import { planRetention, type Dated } from './retention.js';
-
-export interface StoredArchive extends Dated {
-  bytes: number;
-}
+import { dwarfs, planRetention, type Dated, type StoredArchive } from './retention.js';
 
 /** The folder that the archives go to. Nothing here blocks, since it may be a share that has stopped answering. */
 export class Target {
@@ -25,7 +21,8 @@ export class Target {
     const data = await realpath(this.data).catch((error: unknown) => {
       throw errors.data_unusable(this.data, messageOf(error));
     });
-    const probe = join(this.folder, `.${this.prefix}-backup-probe-${process.pid}`);
+    const probeStem = `.${this.prefix}-backup-probe-`;
+    const probe = join(this.folder, probeStem + process.pid);
     try {
       const real = await realpath(this.folder);
       if (real === data) throw new Error('it is the data folder itself');
@@ -36,11 +33,11 @@ export class Target {
       for (const name of await readdir(this.folder)) {
         if (isLeftoverPart(this.prefix, name))
           await rm(join(this.folder, name), { recursive: true, force: true });
+        else if (name.replace(/\d+$/, '') === probeStem) await rm(join(this.folder, name), { force: true });
       }
       // access() asks this machine's opinion, which is wrong on NFS with squashed ids.
-      await rm(probe, { force: true });
       await writeFile(probe, '', { flag: 'wx', mode: 0o600 });
-      await unlink(probe);
+      await rm(probe, { force: true });
     } catch (error) {
       throw this.explain(error);
     }
@@ -77,9 +74,24 @@ export class Target {
   }
 
   /** Returns the names that went. One that will not go does not keep the others. */
-  async dropOld(made: Dated, rule: Retention, warn: (message: string) => void): Promise<string[]> {
+  async dropOld(
+    { storedBytes: bytes, ...made }: Dated & { storedBytes: number },
+    { retention, allow_empty }: Pick<DataFolderConfig, 'retention' | 'allow_empty'>,
+    warn: (message: string) => void,
+  ): Promise<string[]> {
+    const archives = await this.list();
+    const due = planRetention(archives, made, retention);
+    const isSpared = (archive: StoredArchive): boolean => !allow_empty && dwarfs(archive, { ...made, bytes });
+    const previous = archives.filter(({ time }) => time < made.time).slice(-1);
+    const larger = [...previous, ...due].find(isSpared);
+    if (larger)
+      warn(
+        `This archive is at most a tenth the size of ${larger.name}. Is the data folder’s disk mounted? ` +
+          'Archives that much larger stay until you delete them.',
+      );
+
     const removed: string[] = [];
-    for (const { name } of planRetention(await this.list(), made, rule)) {
+    for (const { name } of due.filter((archive) => !isSpared(archive))) {
       await unlink(join(this.folder, name)).then(
         () => removed.push(name),
         (error: unknown) => warn(`The old archive ${name} could not be removed: ${messageOf(error)}.`),

@@ -1,6 +1,6 @@
 import { existsSync, mkdirSync, mkdtempSync, realpathSync, renameSync, rmSync, statSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
-import { hasCode, isWithin, messageOf, SECOND, syncFolder } from '../../../sdk/index.js';
+import { hasCode, isWithin, messageOf, SECOND, syncFolderSync } from '../../../sdk/index.js';
 import { errors } from '../errors.js';
 import { LOCK_FILE, STAGING_PREFIX } from '../names.js';
 import { request } from '../request.js';
@@ -46,7 +46,7 @@ export async function restore(
     if (previous) rmSync(join(previous, LOCK_FILE), { force: true });
     if (previous && target && isWithin(data, target))
       bringBack(join(previous, relative(data, target)), target, unpacked.warnings);
-    await syncFolder(dirname(staging));
+    syncFolderSync(dirname(staging));
     if (await isStillRunning(config))
       unpacked.warnings.push(
         'The application or its worker is running, and may write its old state over the restored one. Stop both, and restore again.',
@@ -83,6 +83,7 @@ function bringBack(moved: string, target: string, warnings: string[]): void {
   try {
     mkdirSync(dirname(target), { recursive: true });
     renameSync(moved, target);
+    syncFolderSync(dirname(target));
   } catch (error) {
     warnings.push(`The backup folder is now at ${moved}, and could not be moved back: ${messageOf(error)}.`);
   }

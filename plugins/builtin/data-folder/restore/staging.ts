@@ -54,6 +54,7 @@ export class Staging {
   /** The folder's own owner and mode come last, because they open it to others. */
   setRoot({ mode, uid, gid }: Manifest['root']): void {
     this.setMetadata({ path: '.' as BytePath, type: 'dir', mode, uid, gid, mtime: new Date(), size: 0 });
+    fs.fsyncSync(this.fd);
   }
 
   close(): void {

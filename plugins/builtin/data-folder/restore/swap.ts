@@ -1,6 +1,6 @@
 import { mkdirSync, readdirSync, readFileSync, renameSync } from 'node:fs';
-import { join } from 'node:path';
-import { bytePath, hasCode, messageOf, type BytePath } from '../../../sdk/index.js';
+import { dirname, join } from 'node:path';
+import { bytePath, hasCode, messageOf, syncFolderSync, type BytePath } from '../../../sdk/index.js';
 import { errors } from '../errors.js';
 import { isLeftByRestore, LOCK_FILE, PREVIOUS_SUFFIX } from '../names.js';
 
@@ -9,10 +9,7 @@ type Move = [from: string | Buffer, to: string | Buffer];
 /** Puts `staging` in the place of `data`. Returns where the present data went. */
 export function swapFolders(data: string, staging: string): string {
   const previous = claim(data + PREVIOUS_SUFFIX);
-  moveAll([
-    [data, previous],
-    [staging, data],
-  ]);
+  moveAll([[[data, previous]], [[staging, data]]], [dirname(data)]);
   return previous;
 }
 
@@ -26,7 +23,7 @@ export function swapContents(data: string, staging: string): string {
     (readdirSync(from, 'latin1') as BytePath[])
       .filter((name) => name !== LOCK_FILE && !isLeftByRestore(name))
       .map((name) => [pathIn(from, name), pathIn(to, name)]);
-  moveAll([...movesOf(data, previous), ...movesOf(staging, data)]);
+  moveAll([movesOf(data, previous), movesOf(staging, data)], [previous, data, staging]);
   return previous;
 }
 
@@ -43,6 +40,7 @@ function claim(wanted: string): string {
     const path = number === 1 ? wanted : `${wanted}-${number}`;
     try {
       mkdirSync(path, { mode: 0o700 });
+      syncFolderSync(dirname(path));
       return path;
     } catch (error) {
       if (!hasCode(error, 'EEXIST')) throw errors.restore_impossible(messageOf(error));
@@ -50,13 +48,16 @@ function claim(wanted: string): string {
   }
 }
 
-/** All of the moves, or none. */
-function moveAll(moves: Move[]): void {
+/** All of the moves, or none. Each stage is durable in `folders` before the next, so old and new never mix. */
+function moveAll(stages: Move[][], folders: string[]): void {
   const done: Move[] = [];
   try {
-    for (const move of moves) {
-      renameSync(...move);
-      done.unshift(move);
+    for (const moves of stages) {
+      for (const move of moves) {
+        renameSync(...move);
+        done.unshift(move);
+      }
+      folders.forEach(syncFolderSync);
     }
   } catch (error) {
     for (const [from, to] of done) renameSync(to, from);

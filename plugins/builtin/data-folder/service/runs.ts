@@ -105,7 +105,11 @@ export class Runs {
         left_out_count: archive.leftOutCount,
       } satisfies Partial<BackupResult>);
       this.advance({ phase: 'retention' });
-      result.removed = await target.dropOld(archive, this.settings().retention, warn);
+      result.removed = await target.dropOld(
+        archive,
+        { ...config, retention: this.settings().retention },
+        warn,
+      );
     } catch (error) {
       if (result.ok) warn(`Old archives were not removed. ${messageOf(error)}`);
       else result.error = describe(signal.aborted ? errors.interrupted() : error);
