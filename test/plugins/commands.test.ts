@@ -90,14 +90,20 @@ test('run and restore take a source through a repository, and "latest" is that s
   expect((await bkp('plugin restore command latest --overwrite', settings)).code).toBe(0);
   expect(readFileSync(join(cwd, 'back'), 'utf8')).toBe('open:\n');
 
-  expect((await bkp('plugin run command', { command: 'echo half; echo gone >&2; exit 2' })).error).toMatch(
-    /code 2: gone/,
-  );
-  expect((await bkp('plugin run command', { command: 'true' })).error).toMatch(/was empty/);
   expect((await bkp('plugin run command', { command: 'x', secrets: { BASH_ENV: 'y' } })).error).toMatch(
     /must be SECRET_/,
   );
   expect(readdirSync(join(cwd, 'repo/snapshots'))).toHaveLength(2);
+});
+
+test('a dump that dies part way or prints nothing fails with its last words, and leaves no snapshot', async () => {
+  const { bkp, cwd } = shell();
+  await bkp('init');
+  const failureOf = async (command: string) => (await bkp('plugin run command', { command })).error;
+  expect(await failureOf('echo half; echo gone >&2; exit 2')).toMatch(/code 2: gone/);
+  expect(await failureOf('echo refused >&2')).toMatch(/was empty.*refused/);
+  expect(await failureOf('true')).toMatch(/was empty/);
+  expect(readdirSync(join(cwd, 'repo'))).not.toContain('snapshots');
 });
 
 test('"after" runs when "before" fails, and a corrected one unblocks the source', async () => {
