@@ -19,6 +19,8 @@ export class TestCoordinator {
   readonly settings: Settings;
   /** All that it has printed, over every start. */
   output = '';
+  /** A command to put in front of the next start. */
+  launcher: string[] = [];
   private child: ChildProcess | undefined;
 
   private constructor(firstPort: number, settings: Settings) {
@@ -53,7 +55,8 @@ export class TestCoordinator {
   /** Starts it, again if need be, and waits until it is ready. Rejects with its output if it exits. */
   async start() {
     const inherited = Object.entries(process.env).filter(([name]) => !name.startsWith('BKP_'));
-    const child = spawn(process.execPath, [BKP_COORDINATOR, 'serve'], {
+    const [program, ...args] = [...this.launcher, process.execPath, BKP_COORDINATOR, 'serve'];
+    const child = spawn(program, args, {
       env: { ...Object.fromEntries(inherited), ...this.settings },
       stdio: ['ignore', 'pipe', 'pipe'],
     });

@@ -17,6 +17,7 @@ export function tool(
     | 'docker-compose'
     | 'chromium'
     | 'pigz'
+    | 'strace'
     | 'tinyproxy',
 ) {
   return join(PROJECT, '.tools/bin', name);
