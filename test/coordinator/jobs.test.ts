@@ -51,7 +51,11 @@ test('a restore does not wait for a running backup', async () => {
 
 test('a brief disconnect does not abandon a job that is running well', async () => {
   const { agent, link: dropped, lease } = await rig.startBackup();
+  const reap = leaseReaper(rig.context);
   dropped.drop();
+  // Long enough for the device to count as offline.
+  rig.clock.advance(4 * MINUTE);
+  await reap();
   const tree = await agent.upload(lease, 'content');
   const link = await agent.connect({ leases: [lease] });
   await agent.commit(lease, tree);

@@ -1,10 +1,11 @@
-import { execFileSync } from 'node:child_process';
-import { linkSync, mkdirSync, readdirSync, rmSync } from 'node:fs';
+import { execFileSync, spawn } from 'node:child_process';
+import { linkSync, mkdirSync, readdirSync, rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { check } from '../../shared/check/check.js';
 import { initRepository } from '../../shared/repository/repository.js';
 import { FolderStorage } from '../../shared/storage/folder.js';
+import { runProgram } from '../harness/processes.js';
 import { noise, PASSWORD, Workbench } from '../harness/workbench.js';
 
 test('a tree far deeper than a path may be long is saved and restored', async () => {
@@ -60,6 +61,17 @@ test('thousands of folders and hard links need only a few open files', async () 
     code: 0,
     stderr: '',
   });
+});
+
+test('a pipe is recorded and never opened, so its writer still waits for a reader', async () => {
+  const bench = await Workbench.with({ file: 'x' });
+  execFileSync('mkfifo', [bench.path('pipe')]);
+  const writer = spawn('sh', ['-c', 'echo unread > "$0"', bench.path('pipe')]);
+  onTestFinished(() => void writer.kill());
+  await bench.backup();
+  expect(statSync(join((await bench.restore()).restored, 'pipe')).isFIFO()).toBe(true);
+  expect(writer.exitCode ?? writer.signalCode).toBeNull();
+  expect((await runProgram('cat', [bench.path('pipe')], {})).stdout).toBe('unread\n');
 });
 
 test('a repository inside its own source is recorded as an empty folder', async () => {
