@@ -10,6 +10,7 @@ export function altered(storage: Storage, changes: Partial<Storage>): Storage {
     create: (key, data, options) => storage.create(key, data, options),
     extendLock: (key, until) => storage.extendLock(key, until),
     remove: (key) => storage.remove(key),
+    flush: storage.flush?.bind(storage),
     ...changes,
   };
 }

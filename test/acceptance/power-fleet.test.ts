@@ -77,7 +77,9 @@ test('a coordinator and an agent keep all that they have told each other, from t
   );
   const token = await device.token();
   const allowing = Object.values(commands).flatMap((command) => ['--allow-command', command]);
-  await laptop.record((strace) => bkpIn(agent.folder, strace, ['enroll', '--json', '--priority=normal', ...allowing], token));
+  await laptop.record((strace) =>
+    bkpIn(agent.folder, strace, ['enroll', '--json', '--priority=normal', ...allowing], token),
+  );
 
   const enrolling = { claims: { done: /^\{/ }, matters: /\.json$/ };
   function judgeEnrolment(claimed: ReadonlySet<'done'>) {
