@@ -5,8 +5,9 @@ import { addAbortSignal } from 'node:stream';
 import { connect, type DetailedPeerCertificate } from 'node:tls';
 import { splitAddress } from '../../shared/address.js';
 import { SECOND } from '../../shared/clock.js';
-import { messageOf } from '../../shared/coded-error.js';
+import { BkpError, messageOf } from '../../shared/coded-error.js';
 import { addressesIn, type EnrollmentToken } from '../../shared/enrollment-token.js';
+import { openTunnel } from '../../shared/network/tunnel.js';
 import { agentErrors } from '../errors.js';
 import { endpointsOf, firstToAnswer, type Endpoint } from './endpoints.js';
 
@@ -16,6 +17,7 @@ const HANDSHAKE_TIME = 20 * SECOND;
 export async function fetchAuthority(token: EnrollmentToken): Promise<string> {
   return firstToAnswer(await endpointsOf(addressesIn(token)), async (endpoint, signal) => {
     const chain = await presentedChain(endpoint, signal).catch((error: unknown) => {
+      if (error instanceof BkpError) throw error;
       throw agentErrors.coordinator_unreachable(endpoint.address, messageOf(error));
     });
     const authority = chain.find((der) =>
@@ -26,9 +28,10 @@ export async function fetchAuthority(token: EnrollmentToken): Promise<string> {
   });
 }
 
-async function presentedChain({ address, ip }: Endpoint, signal: AbortSignal): Promise<Buffer[]> {
+async function presentedChain({ address, ip, proxy }: Endpoint, signal: AbortSignal): Promise<Buffer[]> {
   const { host, port } = splitAddress(address);
   const socket = connect({
+    socket: proxy && (await openTunnel(proxy, address)),
     host: ip ?? host,
     port,
     servername: isIP(host) ? undefined : host,

@@ -14,6 +14,7 @@ import { SECOND } from '../../shared/clock.js';
 import { MAX_MESSAGE_BYTES } from '../../shared/protocol.js';
 import type { Identity } from '../state/identity.js';
 import type { Endpoint } from './endpoints.js';
+import { TunneledCredentials } from './tunneled.js';
 
 /** Whom to trust, and who we are. Before enrolment there is no key. */
 export type Keys = Pick<Identity, 'ca_pem'> & Partial<Pick<Identity, 'key_pem' | 'certificate_pem'>>;
@@ -81,13 +82,16 @@ export class Connection {
   ) {
     const { host, port } = splitAddress(endpoint.address);
     const pem = (text: string | undefined): Buffer | null => (text === undefined ? null : Buffer.from(text));
-    this.tls = credentials.createSsl(pem(keys.ca_pem), pem(keys.key_pem), pem(keys.certificate_pem), {
+    const tls = credentials.createSsl(pem(keys.ca_pem), pem(keys.key_pem), pem(keys.certificate_pem), {
       checkServerIdentity: (_, certificate) => checkServerIdentity(host, certificate),
     });
+    const { proxy } = endpoint;
+    const peer = proxy ?? { host: endpoint.ip ?? host, port };
+    this.tls = proxy ? new TunneledCredentials(tls, proxy, endpoint.address) : tls;
     this.channel = new Channel(`${SCHEME}:${endpoint.address}`, this.tls, {
       ...OPTIONS,
       'grpc.keepalive_time_ms': pingInterval,
-      [SOCKET_OPTION]: { host: endpoint.ip ?? host, port, signal: this.closing.signal },
+      [SOCKET_OPTION]: { host: peer.host, port: peer.port, signal: this.closing.signal },
       // TLS allows no IP address as the server's name, and grpc-js would send one.
       ...(isIP(host) !== 0 && { 'grpc.ssl_target_name_override': 'bkp.invalid' }),
     });
@@ -95,6 +99,11 @@ export class Connection {
 
   get closed(): boolean {
     return this.closing.signal.aborted;
+  }
+
+  /** Why the proxy gave no connection, which says more than the call that failed for it. */
+  get proxyFailure(): Error | undefined {
+    return this.tls instanceof TunneledCredentials ? this.tls.failure : undefined;
   }
 
   client<Client>(service: Service<Client>): Client {

@@ -40,7 +40,7 @@ export async function connect(
     const client = connection.client(EnrollmentServiceClient);
     await call(client.probe.bind(client), {}, { address: endpoint.address, timeout: CONNECT_TIME }).catch(
       (error: unknown) => {
-        if (!hasCode(error, 'unimplemented')) throw error;
+        if (!hasCode(error, 'unimplemented')) throw connection.proxyFailure ?? error;
       },
     );
     connection.closeWhenLost();

@@ -3,6 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { splitAddress } from '../../shared/address.js';
 import { SECOND } from '../../shared/clock.js';
 import { BkpError, isPermanent, messageOf } from '../../shared/coded-error.js';
+import { proxyFor, type Proxy } from '../../shared/network/proxy.js';
 
 /** How long one endpoint has to itself, before the next is tried beside it. */
 const HEAD_START = 2 * SECOND;
@@ -15,6 +16,8 @@ export interface Endpoint {
   address: string;
   /** One of the host's IP addresses. Absent where it could not be resolved in time. */
   ip?: string;
+  /** The way there, if it is not direct. It is then the proxy that resolves the host. */
+  proxy?: Proxy;
 }
 
 export function sameEndpoint(one: Endpoint, other: Endpoint | undefined): boolean {
@@ -25,8 +28,11 @@ export function sameEndpoint(one: Endpoint, other: Endpoint | undefined): boolea
 export async function endpointsOf(addresses: string[]): Promise<Endpoint[]> {
   const endpoints = await Promise.all(
     addresses.map(async (address): Promise<Endpoint[]> => {
+      const { host, port } = splitAddress(address);
+      const proxy = proxyFor('https', host, port);
+      if (proxy) return [{ address, proxy }];
       const found = await Promise.race([
-        lookup(splitAddress(address).host, { all: true }).catch(() => undefined),
+        lookup(host, { all: true }).catch(() => undefined),
         sleep(LOOKUP_WAIT, undefined, { ref: false }),
       ]);
       return found?.map(({ address: ip }) => ({ address, ip })) ?? [{ address }];

@@ -27,8 +27,6 @@ export const proxyErrors = {
 };
 
 export interface Proxy {
-  /** As in a URL, so an IPv6 address is in brackets. */
-  address: string;
   host: string;
   port: number;
   /** The credentials, if there are any. */
@@ -93,13 +91,12 @@ function parseProxy(variable: string, value: string): Proxy {
     throw proxyErrors.proxy_invalid(variable);
   const url = new URL(`http://${place}`);
   const port = Number(url.port || 80);
-  const address = `${url.hostname}:${port}`;
   const headers: Proxy['headers'] = {};
   if (credentials) {
     const pair = unescape(credentials.includes(':') ? credentials : `${credentials}:`);
     headers['proxy-authorization'] = `Basic ${Buffer.from(pair).toString('base64')}`;
   }
-  return { address, host: bare(url.hostname), port, headers, name: `${address} (${variable})` };
+  return { host: bare(url.hostname), port, headers, name: `${url.hostname}:${port} (${variable})` };
 }
 
 function bare(host: string): string {

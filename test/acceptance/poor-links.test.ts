@@ -183,6 +183,8 @@ test('an agent enrols, connects, backs up and restores through a proxy, and name
   agent.start();
   await until(async () => (await agent.status()).link_error?.includes(refusal));
   expect(await agent.bkp(['snapshots'])).toMatchObject({ code: 1, stderr: expect.stringContaining(refusal) });
+  await proxy.stop();
+  await until(async () => (await agent.status()).link_error?.includes('(https_proxy) gave no connection'));
   expect(agent.output).not.toContain(PROXY_PASSWORD);
 });
 
