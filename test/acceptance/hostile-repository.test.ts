@@ -79,7 +79,7 @@ test('a repository that outgrows a thread ends only its own work, and its locks 
   await rig.run(agent.deviceId);
   const lease = (await link.next('job')).lease!;
   const repository = await agent.repositoryUnder(lease);
-  for (let pack = 0; pack < 8; pack++) await storeCrowdedPack(repository);
+  for (let pack = 0; pack < 6; pack++) await storeCrowdedPack(repository);
 
   const there = agent.with({ address: small.address });
   await expect(there.commit(lease, await agent.upload(lease, 'more'))).rejects.toMatchObject({

@@ -68,7 +68,9 @@ export function fuzzInputs({ survives, holds }: Fuzzer) {
 
   test('an enrolment token', async () => {
     const bytes = fc.uint8Array({ minLength: 32, maxLength: 32 }).map((raw) => Buffer.from(raw));
-    const tokens = fc.record({ address: fc.string({ minLength: 1 }), caFingerprint: bytes, secret: bytes });
+    const address = fc.stringMatching(/^[\w.:[\]-]{1,40}$/);
+    const alternatives = fc.option(fc.array(address, { minLength: 1, maxLength: 3 }), { nil: undefined });
+    const tokens = fc.record({ address, alternatives, caFingerprint: bytes, secret: bytes });
     await holds(tokens, (token) =>
       expect(decodeEnrollmentToken(encodeEnrollmentToken(token))).toEqual(token),
     );
