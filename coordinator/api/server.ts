@@ -3,6 +3,7 @@ import { serializerCompiler, validatorCompiler } from 'fastify-type-provider-zod
 import { MINUTE, SECOND } from '../../shared/clock.js';
 import { messageOf } from '../../shared/coded-error.js';
 import type { Authenticator } from '../access/principal.js';
+import { pingDatabase } from '../database/pulse.js';
 import { errors } from '../errors.js';
 import { FAILED_ATTEMPTS_WINDOW } from '../margins.js';
 import { repeat } from '../repeat.js';
@@ -125,7 +126,7 @@ export async function startApi(
   });
 
   app.get('/healthz', async () => {
-    await services.db.singletons.findOne({ _id: 'schema_version' }, { timeoutMS: 2 * SECOND }).catch(() => {
+    await pingDatabase(services.db).catch(() => {
       throw errors.database_unavailable();
     });
     return { status: 'ok' };

@@ -34,9 +34,10 @@ export async function migrate(db: Collections, upTo = SCHEMA_VERSION): Promise<v
 
 /** By default a build waits for every voting member, so one that is down would stop an upgrade. It may also take long. */
 function forIndexBuilds(db: Collections): Collections {
+  const options = { commitQuorum: 'majority', socketTimeoutMS: 0 };
   const collections = Object.entries(db).map(([name, collection]: [string, Collection]) => {
     const createIndexes = (indexes: IndexDescription[]): Promise<string[]> =>
-      collection.createIndexes(indexes, { commitQuorum: 'majority', timeoutMS: 0 });
+      collection.createIndexes(indexes, options);
     return [name, Object.assign(Object.create(collection) as Collection, { createIndexes })];
   });
   return Object.fromEntries(collections) as Collections;

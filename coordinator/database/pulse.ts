@@ -4,6 +4,11 @@ import type { Collections } from './collections.js';
 
 const ANSWER_TIME = 3 * SECOND;
 
+export async function pingDatabase(db: Collections): Promise<void> {
+  // The driver ignores its own option `timeoutMS`.
+  await db.singletons.findOne({ _id: 'schema_version' }, { signal: AbortSignal.timeout(ANSWER_TIME) });
+}
+
 /** Whether this coordinator can reach the database. One that cannot is of no use to an agent. */
 export class Pulse {
   private failingSince: number | undefined;
@@ -14,7 +19,7 @@ export class Pulse {
   async take(): Promise<number> {
     const began = performance.now();
     try {
-      await this.db.singletons.findOne({ _id: 'schema_version' }, { timeoutMS: ANSWER_TIME });
+      await pingDatabase(this.db);
       this.failingSince = undefined;
       return 0;
     } catch {

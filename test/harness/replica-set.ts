@@ -62,11 +62,11 @@ export class Member {
   }
 
   /** A command, straight to this member and past any relay. */
-  async command(command: Document, database = 'admin', timeoutMS = 60_000) {
-    const options = { directConnection: true, serverSelectionTimeoutMS: timeoutMS, timeoutMS };
+  async command(command: Document, database = 'admin', limit = 60_000) {
+    const options = { directConnection: true, serverSelectionTimeoutMS: limit, connectTimeoutMS: limit };
     const client = new MongoClient(`mongodb://127.0.0.1:${this.port}`, options);
     try {
-      return await client.db(database).command(command);
+      return await client.db(database).command(command, { signal: AbortSignal.timeout(limit) });
     } finally {
       await client.close();
     }
