@@ -1,5 +1,5 @@
 import { HOUR, MINUTE } from '../../shared/clock.js';
-import { messageOf } from '../../shared/coded-error.js';
+import { hasCode, isPassing, messageOf } from '../../shared/coded-error.js';
 import { keyOf } from '../../shared/repository/layout.js';
 import { openRepository } from '../../shared/repository/repository.js';
 import type { Storage } from '../../shared/storage/storage.js';
@@ -28,6 +28,8 @@ export interface Round {
 }
 
 const RETRY_WHEN_BUSY = 2 * MINUTE;
+/** Storage was down or full, or the round was cut short. */
+export const RETRY_AFTER_FAILURE = 10 * MINUTE;
 const RETRY_AFTER_PROBLEM = 6 * HOUR;
 /** A change of retention reaches an expiring snapshot within this time. Looking costs no storage request. */
 const LONGEST_WAIT = 6 * HOUR;
@@ -45,6 +47,7 @@ export async function maintain(subject: Subject, books: Books): Promise<Round> {
 
   let problem: Round['problem'];
   let busy = false;
+  let retryAfter = RETRY_WHEN_BUSY;
   if (stepIsDue || hasWork(before)) {
     try {
       if (subject.obstacle !== undefined) throw new Error(subject.obstacle);
@@ -52,6 +55,7 @@ export async function maintain(subject: Subject, books: Books): Promise<Round> {
       if (!busy) problem = null;
     } catch (error) {
       problem = messageOf(error);
+      retryAfter = canPass(error) ? RETRY_AFTER_FAILURE : RETRY_AFTER_PROBLEM;
     }
   }
 
@@ -65,11 +69,15 @@ export async function maintain(subject: Subject, books: Books): Promise<Round> {
     await books.extended(current.record);
   }
 
-  if (busy || problem) return { problem, nextAt: after(busy ? RETRY_WHEN_BUSY : RETRY_AFTER_PROBLEM) };
+  if (busy || problem) return { problem, nextAt: after(retryAfter) };
   const next = [after(LONGEST_WAIT)];
   if (!record.purging) next.push(schedule.dueAt(current.record.locking_to));
   if (!current.deletionHeld) next.push(earliestEnd(current.ledger) ?? next[0]!);
   return { problem, nextAt: new Date(Math.min(...next.map(Number))) };
+}
+
+function canPass(error: unknown): boolean {
+  return isPassing(error) || hasCode(error, 'storage_full');
 }
 
 function hasWork({ now, record, ledger, kept, deletionHeld }: Situation): boolean {
@@ -94,7 +102,13 @@ async function rule(
 
   const repository = await openRepository(locking(storage, floorDays > 0 ? until : undefined), password);
   const asked = lockingTo > record.locking_to || record.prune_asked === true || Boolean(record.problem);
-  return tidy(repository, books, situation, { judge: asked && !deletionHeld, until, lockingTo });
+  const judge = asked && !deletionHeld;
+  return tidy(repository, books, situation, { judge, until, lockingTo }).catch(async (error: unknown) => {
+    // Judging writes to storage. Deleting what is due does not, and may be all that can make room.
+    if (judge && hasCode(error, 'storage_full'))
+      await tidy(repository, books, situation, { judge: false, until, lockingTo: record.locking_to });
+    throw error;
+  });
 }
 
 /** While in `doubt` about what the snapshots need, the condemned are kept locked too. */

@@ -11,11 +11,9 @@ import { widthOf } from '../threads/lanes.js';
 import { ThreadPool } from '../threads/pool.js';
 import { THREADS } from '../threads/sizes.js';
 import { booksOf, type Books } from './books.js';
-import type { Round } from './maintain.js';
+import { RETRY_AFTER_FAILURE, type Round } from './maintain.js';
 import type { RepositoryRecord } from './record.js';
 import type { MaintenanceTask } from './worker.js';
-
-const RETRY = 10 * MINUTE;
 
 const TERMS: DutyTerms = {
   name: 'Maintenance',
@@ -72,7 +70,7 @@ export class Rounds {
     const { problem, nextAt } = await this.withinLimits(record).catch((error: unknown): Round =>
       this.duty.closed
         ? { nextAt: clock.now() }
-        : { problem: messageOf(error), nextAt: fromNow(clock, RETRY) },
+        : { problem: messageOf(error), nextAt: fromNow(clock, RETRY_AFTER_FAILURE) },
     );
     if (problem) log.error({ device: record._id, problem }, 'Maintenance could not finish');
     return {

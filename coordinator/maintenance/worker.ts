@@ -1,8 +1,8 @@
 import type { MessagePort } from 'node:worker_threads';
 import { createBirpc } from 'birpc';
-import { openStorage } from '../../shared/storage/open.js';
 import { withPrefix } from '../../shared/storage/prefixed.js';
 import type { Storage } from '../../shared/storage/storage.js';
+import { openGuardedStorage } from '../storage/open.js';
 import { serving } from '../threads/outcome.js';
 import type { Books } from './books.js';
 import { maintain, type Round } from './maintain.js';
@@ -22,7 +22,7 @@ let storage: Storage | undefined;
 export default serving(runMaintenance);
 
 async function runMaintenance({ storageUrl, prefix, port, ...subject }: MaintenanceTask): Promise<Round> {
-  storage ??= await openStorage(storageUrl);
+  storage ??= (await openGuardedStorage(storageUrl)).storage;
   const books = createBirpc<Books>(
     {},
     { post: (data) => port.postMessage(data), on: (listener) => port.on('message', listener), timeout: -1 },

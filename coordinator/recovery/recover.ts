@@ -1,4 +1,3 @@
-import { openStorage } from '../../shared/storage/open.js';
 import { closeAuditEntry, openAuditEntry } from '../access/audit.js';
 import { openAuthority } from '../access/authority.js';
 import type { Principal } from '../access/principal.js';
@@ -11,6 +10,7 @@ import { errors } from '../errors.js';
 import { updatePlatformSettings } from '../fleet/platform-settings.js';
 import { establishMasterKey, makeStateDir, readMarker, requireMasterKey } from '../keys/establish.js';
 import type { Settings } from '../settings.js';
+import { openGuardedStorage } from '../storage/open.js';
 import type { Surroundings } from '../wiring.js';
 import { findCopy } from './find-copy.js';
 import { emptyDatabase, loadCopy, refuseIfInUse } from './load.js';
@@ -37,7 +37,10 @@ export async function recover(
   before?: Date,
 ): Promise<Report> {
   const report = emptyReport();
-  const storage = await openStorage(settings.storageUrl);
+  const guarded = await openGuardedStorage(settings.storageUrl, clock);
+  // Our clock picks the copy, and sets the date that each repository is locked to next.
+  await guarded.confirmClock();
+  const { storage } = guarded;
   const fingerprint = await readMarker(storage);
   const where = `The storage at ${storage.location}`;
   const masterKey = await requireMasterKey(settings);

@@ -91,6 +91,7 @@ export class SelfBackup {
 
     let outcome: Partial<CopyState> = {};
     try {
+      // A copy is dated, even where it is not locked.
       await this.fleet.confirmClock();
       const task: CopyTask = {
         ...order,
@@ -129,7 +130,6 @@ export class SelfBackup {
   private async keepNewestLocked({ relocked_until }: CopyState, until: Date): Promise<Partial<CopyState>> {
     if (this.fleet.protection !== 'object_lock' || (relocked_until && relocked_until >= until)) return {};
     try {
-      await this.fleet.confirmClock();
       await relockNewest(this.fleet.storage, until);
       return { relocked_until: until };
     } catch (error) {

@@ -6,11 +6,11 @@ import { hasCode, messageOf } from '../../shared/coded-error.js';
 import { writeIndex } from '../../shared/repository/index-files.js';
 import { initRepository, openRepository } from '../../shared/repository/repository.js';
 import { sealSnapshot, storeSnapshot, type Figures } from '../../shared/repository/snapshots.js';
-import { openStorage } from '../../shared/storage/open.js';
 import { withPrefix } from '../../shared/storage/prefixed.js';
 import type { Storage } from '../../shared/storage/storage.js';
 import { locking } from '../../shared/storage/views.js';
 import { connectDatabase } from '../database/open.js';
+import { openGuardedStorage } from '../storage/open.js';
 import { serving } from '../threads/outcome.js';
 import { openCopy } from './copy-format.js';
 import { isDamage } from './damage.js';
@@ -37,7 +37,7 @@ export default serving(copyDatabase);
 async function copyDatabase(task: CopyTask): Promise<CopyResult> {
   const { spool, volume, time } = task;
   const clearSpool = (): Promise<void> => rm(spool, { recursive: true, force: true });
-  const storage = await openStorage(task.storageUrl);
+  const { storage } = await openGuardedStorage(task.storageUrl);
   await clearSpool();
   await mkdir(spool, { mode: 0o700 });
   try {

@@ -1,12 +1,12 @@
 import { once } from 'node:events';
 import type { MessagePort } from 'node:worker_threads';
 import { MIB } from '../../shared/sizes.js';
-import { openStorage } from '../../shared/storage/open.js';
 import { withPrefix } from '../../shared/storage/prefixed.js';
 import type { Storage } from '../../shared/storage/storage.js';
 import { remembering } from '../../shared/storage/views.js';
 import { errors } from '../errors.js';
 import type { Terms } from '../maintenance/terms.js';
+import { openGuardedStorage } from '../storage/open.js';
 import { serving } from '../threads/outcome.js';
 import { writeCommit, type CommitWork, type Verified, type Written } from './commit-steps.js';
 
@@ -35,7 +35,7 @@ async function runCommit({ storageUrl, prefix, password, port, ...order }: Commi
   }
 
   storage ??= remembering(
-    await openStorage(storageUrl),
+    (await openGuardedStorage(storageUrl)).storage,
     (key) => key.includes('/index/'),
     INDEX_MEMORY_BYTES,
   );

@@ -3,76 +3,78 @@ import { getSignedUrl } from '@aws-sdk/s3-request-presigner';
 import { posix } from 'node:path';
 import { SECOND } from '../../shared/clock.js';
 import { retry } from '../../shared/retry.js';
-import { PATIENCE, withRetries } from '../../shared/storage/retrying.js';
+import { PATIENCE } from '../../shared/storage/retrying.js';
 import { addressOf, explaining, openBucket } from '../../shared/storage/s3-client.js';
-import { S3Storage } from '../../shared/storage/s3.js';
 import type { SignedRequest } from '../../shared/storage/signed-request.js';
+import { altering } from './exchange.js';
 import { URL_LIFETIME, type FleetStorage, type FleetStorageOptions } from './fleet-storage.js';
+import { openGuardedBucket } from './guarded-bucket.js';
 import { enforcesLock } from './lock-probe.js';
-import { StorageClock } from './storage-clock.js';
+import { minioSessions } from './minio-session.js';
+import { pinsForGet, pinsForPut, type Pins } from './pins.js';
+import { identifyServer } from './server-make.js';
 import { findTampering, undoTampering } from './tampering.js';
 
-/**
- * MinIO and SeaweedFS obey headers that a URL was not signed for, and `x-amz-copy-source` turns an upload into a copy
- * of anything that the coordinator may read, even over a pack. Every copy fails this condition, and uploads ignore it.
- */
-const NO_COPY = { 'x-amz-copy-source-if-match': '"no-such-object"' };
-
 /** Agents reach the bucket directly, with URLs that the bucket itself checks. */
-export async function openFleetBucket({ url, clock }: FleetStorageOptions): Promise<FleetStorage> {
-  const bucket = await openBucket(url);
-  const s3 = new S3Storage(bucket);
-  const storageClock = new StorageClock(bucket, clock);
+export async function openFleetBucket({ url, clock, log }: FleetStorageOptions): Promise<FleetStorage> {
+  const { s3, storage, storageClock } = await openGuardedBucket(url, clock);
+  const { bucket } = s3;
   const { versions } = await retry(() => s3.features(), PATIENCE);
   const isLocking = await retry(async () => enforcesLock(s3, await storageClock.now()), PATIENCE);
+  const server = await retry(() => identifyServer(bucket), PATIENCE);
+  const signer =
+    server.make === 'minio'
+      ? await openBucket(url, { credentials: minioSessions(bucket, server, log) })
+      : bucket;
 
   async function sign(
     key: string,
     command: GetObjectCommand | PutObjectCommand,
-    headers: Record<string, string>,
+    pins: Pins,
+    ownHeaders: Record<string, string> = {},
   ): Promise<SignedRequest> {
     await fleet.confirmClock();
-    const now = clock.now();
+    altering(command, 'build', (request) => {
+      Object.assign(request.headers, pins.headers, pins.inQuery);
+      Object.assign(request.query, pins.inQuery);
+    });
+    const headers = { ...pins.headers, ...ownHeaders };
     // A header that the SDK moved into the query would be signed, but not enforced by every server.
-    const names = new Set(Object.keys(headers));
-    const options = {
-      signingDate: now,
-      expiresIn: URL_LIFETIME / SECOND,
-      signableHeaders: names,
-      unhoistableHeaders: names,
-    };
-    const signed = await explaining(bucket, key, () => getSignedUrl(bucket.client, command, options));
-    return { url: signed, headers, expiresAt: new Date(now.getTime() + URL_LIFETIME) };
+    const names = new Set(Object.keys({ ...headers, ...pins.inQuery }));
+    return explaining(signer, key, async () => {
+      // A URL ends with the temporary credentials that signed it, whatever it says itself.
+      const { expiration } = await signer.client.config.credentials();
+      const now = clock.now();
+      const options = {
+        signingDate: now,
+        expiresIn: URL_LIFETIME / SECOND,
+        signableHeaders: names,
+        unhoistableHeaders: names,
+      };
+      const expiresAt = new Date(Math.min(now.getTime() + URL_LIFETIME, expiration?.getTime() ?? Infinity));
+      return { url: await getSignedUrl(signer.client, command, options), headers, expiresAt };
+    });
   }
 
   const fleet: FleetStorage = {
-    storage: withRetries(s3),
+    storage,
     protection: isLocking ? 'object_lock' : 'none',
     ignoresMd5: false,
     history: versions
       ? {
           findTampering: (folder, signal) => findTampering(bucket, folder, signal),
-          undoTampering: (folder) => undoTampering(bucket, folder),
+          undoTampering: (folder) => storageClock.confirm().then(() => undoTampering(bucket, folder)),
         }
       : undefined,
     confirmClock: () => storageClock.confirm(),
     async signGet(key) {
-      const version = await retry(() => s3.versionOf(key), PATIENCE);
-      return sign(key, new GetObjectCommand({ ...addressOf(bucket, key), VersionId: version }), {});
+      const VersionId = await retry(() => s3.versionOf(key), PATIENCE);
+      return sign(key, new GetObjectCommand({ ...addressOf(bucket, key), VersionId }), pinsForGet(server));
     },
     async signPut(key, content, lockedUntil) {
       const creation = await s3.creationOf(key, content, lockedUntil);
       const until = creation.ObjectLockRetainUntilDate;
-      const command = new PutObjectCommand(creation);
-      command.middlewareStack.add(
-        (next) => (args) => {
-          Object.assign((args.request as Pick<SignedRequest, 'headers'>).headers, NO_COPY);
-          return next(args);
-        },
-        { step: 'build' },
-      );
-      return sign(key, command, {
-        ...NO_COPY,
+      return sign(key, new PutObjectCommand(creation), pinsForPut(server, until !== undefined), {
         'content-length': String(content.size),
         'content-md5': content.md5.toString('base64'),
         'x-amz-checksum-sha256': content.sha256.toString('base64'),
@@ -87,7 +89,10 @@ export async function openFleetBucket({ url, clock }: FleetStorageOptions): Prom
       const server = bucket.endpoint?.replace(/\/$/, '') ?? `s3.${bucket.region}.amazonaws.com`;
       return `s3:${server}${posix.resolve('/', bucket.name, bucket.prefix, prefix)}`;
     },
-    close: () => Promise.resolve(bucket.client.destroy()),
+    close() {
+      for (const { client } of [bucket, signer]) client.destroy();
+      return Promise.resolve();
+    },
   };
   return fleet;
 }

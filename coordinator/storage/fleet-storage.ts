@@ -42,16 +42,20 @@ export interface VersionHistory {
   undoTampering(folder: string): Promise<{ found: Tampering; remaining: Tampering }>;
 }
 
-/** The storage of all devices: direct for the coordinator, behind signed URLs for agents. */
-export interface FleetStorage {
+export interface GuardedStorage {
+  /** Locking and deleting fail with `clocks_differ` while our clock is far from the storage's. */
   storage: Storage;
+  /** That same check, for before a time is written down anywhere else. Cheap. */
+  confirmClock(): Promise<void>;
+}
+
+/** The storage of all devices: direct for the coordinator, behind signed URLs for agents. */
+export interface FleetStorage extends GuardedStorage {
   protection: Protection;
   /** Whether it enforces an upload's SHA-256 for certain, and so spares devices the slower MD5. */
   ignoresMd5: boolean;
   /** Only a bucket that keeps versions has one. */
   history?: VersionHistory;
-  /** Fails with `clocks_differ` while our clock is far from the storage's. Cheap, and needed before deleting. */
-  confirmClock(): Promise<void>;
   /** Leave to read one object, whole or by `Range`. */
   signGet(key: string): Promise<SignedRequest>;
   /** Leave to store exactly this content under this key and lock, unless an object is already there. */

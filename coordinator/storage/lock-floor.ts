@@ -31,6 +31,5 @@ export async function establishLockFloor(
 export async function keepMarkerLocked(context: Context, fleet: FleetStorage): Promise<void> {
   const { lock_floor_days: days } = await readPlatformSettings(context);
   if (days === 0 || fleet.protection !== 'object_lock') return;
-  await fleet.confirmClock();
   await fleet.storage.extendLock(FLEET_MARKER, fromNow(context.clock, (2 * days + 1) * DAY));
 }

@@ -18,7 +18,8 @@ export async function enforcesLock(s3: S3Storage, now: Date): Promise<boolean> {
   const lockedUntil = new Date(now.getTime() + PROBE_LOCK);
 
   // An earlier start's probe goes if its lock has ended, so that locking at upload is proven anew.
-  await s3.remove(PROBE_KEY).catch(unless('object_locked'));
+  // A key that may not delete is for maintenance to report: backups can still be made.
+  await s3.remove(PROBE_KEY).catch(unless('object_locked', 'storage_denied'));
   try {
     await s3.create(PROBE_KEY, CONTENT, { lockedUntil });
   } catch (error) {
@@ -35,9 +36,9 @@ export async function enforcesLock(s3: S3Storage, now: Date): Promise<boolean> {
   return compliance && survivor !== undefined;
 }
 
-function unless(code: string): (error: unknown) => undefined {
+function unless(...codes: string[]): (error: unknown) => undefined {
   return (error) => {
-    if (!hasCode(error, code)) throw error;
+    if (!hasCode(error, ...codes)) throw error;
     return undefined;
   };
 }

@@ -1,10 +1,13 @@
-import { HeadBucketCommand, S3ServiceException } from '@aws-sdk/client-s3';
+import { HeadBucketCommand } from '@aws-sdk/client-s3';
 import { MINUTE, SECOND, type Clock } from '../../shared/clock.js';
 import { retry } from '../../shared/retry.js';
 import { storageErrors } from '../../shared/storage/errors.js';
 import { PATIENCE } from '../../shared/storage/retrying.js';
-import { explaining, type Bucket } from '../../shared/storage/s3-client.js';
+import type { Bucket } from '../../shared/storage/s3-client.js';
+import type { Storage } from '../../shared/storage/storage.js';
+import { altered } from '../../shared/storage/views.js';
 import { CLOCK_TOLERANCE } from '../margins.js';
+import { exchange } from './exchange.js';
 
 const READING_KEPT = 5 * MINUTE;
 /** While the clocks disagree the server is asked more often, but not for every request of a whole fleet. */
@@ -42,25 +45,24 @@ export class StorageClock {
     if (!isClose(theirs)) throw storageErrors.clocks_differ(this.ours.now(), theirs);
   }
 
-  private ask(): Promise<Reading> {
-    let date = '';
-    const command = new HeadBucketCommand({ Bucket: this.bucket.name });
-    command.middlewareStack.add(
-      (next) => async (args) => {
-        const answer = await next(args);
-        date = (answer.response as { headers: Record<string, string | undefined> }).headers.date ?? '';
-        return answer;
+  /** `storage`, which sets no lock and deletes nothing while the clocks differ. */
+  guard(storage: Storage): Storage {
+    return altered(storage, {
+      create: async (key, data, options) => {
+        if (options?.lockedUntil) await this.confirm();
+        await storage.create(key, data, options);
       },
-      { step: 'deserialize', priority: 'low' },
-    );
-    return explaining(this.bucket, '', async () => {
-      // A refusal has a date too, and a wrong clock is one reason for it.
-      await this.bucket.client.send(command).catch((error: unknown) => {
-        if (!(error instanceof S3ServiceException)) throw error;
-      });
-      const time = Date.parse(date);
-      if (Number.isNaN(time)) throw new Error('its answers carry no date');
-      return { time, takenAt: performance.now() };
+      extendLock: (key, until) => this.confirm().then(() => storage.extendLock(key, until)),
+      remove: (key) => this.confirm().then(() => storage.remove(key)),
     });
+  }
+
+  private async ask(): Promise<Reading> {
+    // A refusal has a date too, and a wrong clock is one reason for it.
+    const { headers } = await exchange(this.bucket, new HeadBucketCommand({ Bucket: this.bucket.name }));
+    const time = Date.parse(headers.date ?? '');
+    if (Number.isNaN(time))
+      throw storageErrors.storage_unavailable(this.bucket.location, 'its answers carry no date');
+    return { time, takenAt: performance.now() };
   }
 }

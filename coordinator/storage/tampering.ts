@@ -5,6 +5,7 @@ import { retry } from '../../shared/retry.js';
 import { PATIENCE } from '../../shared/storage/retrying.js';
 import { explaining, type Bucket } from '../../shared/storage/s3-client.js';
 import { historyOf, listHistories, removeVersion, type History } from '../../shared/storage/s3-versions.js';
+import { showsFirst } from './first-version.js';
 import { noTampering, type Tampering } from './fleet-storage.js';
 
 const MAX_EXAMPLES = 100;
@@ -20,7 +21,7 @@ export async function findTampering(
   const found = noTampering();
   for await (const history of ourHistories(bucket, folder)) {
     signal?.throwIfAborted();
-    count(found, history);
+    await count(bucket, found, history);
   }
   return found;
 }
@@ -39,12 +40,12 @@ export async function undoTampering(
         PATIENCE,
       ),
     );
-    for (const history of undone) if (history) count(remaining, history);
+    for (const history of undone) if (history) await count(bucket, remaining, history);
   };
 
   for await (const history of ourHistories(bucket, folder)) {
-    count(found, history);
-    if (history.additions.length === 0) count(remaining, history);
+    await count(bucket, found, history);
+    if (history.additions.length === 0) await count(bucket, remaining, history);
     else if (batch.push(history) === KEYS_PER_BATCH) await undoBatch();
   }
   await undoBatch();
@@ -62,10 +63,11 @@ async function* ourHistories(bucket: Bucket, folder: string): AsyncGenerator<His
   }
 }
 
-function count(total: Tampering, history: History): void {
+async function count(bucket: Bucket, total: Tampering, history: History): Promise<void> {
   total.objects_checked++;
   if (history.additions.length === 0) return;
-  const state = !history.current ? 'hidden' : showsFirst(history) ? 'shadowed' : 'overwritten';
+  const readsRight = await retry(() => showsFirst(bucket, history), PATIENCE);
+  const state = !history.current ? 'hidden' : readsRight ? 'shadowed' : 'overwritten';
   total[state]++;
   total.delete_markers += history.markers;
   total.later_versions += history.laterVersions;
@@ -73,16 +75,13 @@ function count(total: Tampering, history: History): void {
   if (total.examples.length < MAX_EXAMPLES) total.examples.push({ key: history.key, state });
 }
 
-function showsFirst({ first, current }: History): boolean {
-  return first?.etag !== undefined && first.etag === current?.etag && first.size === current.size;
-}
-
 /** Gives the key's history afterwards. */
 async function undo(bucket: Bucket, start: History | undefined): Promise<History | undefined> {
   let history = start;
   while (history && (await removeAdditions(bucket, history)) > 0)
     history = await historyOf(bucket, history.key);
-  if (!history?.first || history.additions.length === 0 || showsFirst(history)) return history;
+  if (!history?.first || history.additions.length === 0 || (await showsFirst(bucket, history)))
+    return history;
 
   // What is locked cannot go, so a copy of the object goes on top of it.
   const { key, first } = history;
@@ -101,7 +100,7 @@ async function undo(bucket: Bucket, start: History | undefined): Promise<History
 /** Gives how many went. A true copy on top stays while there is something under it to cover. */
 async function removeAdditions(bucket: Bucket, history: History): Promise<number> {
   const { key, additions, current } = history;
-  const cover = additions.length > 1 && showsFirst(history) ? current?.id : undefined;
+  const cover = additions.length > 1 && (await showsFirst(bucket, history)) ? current?.id : undefined;
   let removed = 0;
   for (const id of additions.filter((each) => each !== cover)) {
     try {

@@ -1,4 +1,5 @@
 import { hasCode } from '../coded-error.js';
+import { readsWellNow } from '../storage/retrying.js';
 import { CONFIG_KEY } from './layout.js';
 import type { Repository } from './repository.js';
 
@@ -12,5 +13,6 @@ export async function confirmDamage(repository: Repository, error: unknown): Pro
   const reachable =
     hasCode(error, 'storage_unavailable', 'storage_denied') &&
     (await repository.storage.read(CONFIG_KEY).catch(() => undefined));
-  if (!reachable) throw error;
+  // An outage may have ended while that read waited.
+  if (!reachable || (await readsWellNow(error))) throw error;
 }

@@ -1,4 +1,4 @@
-import { catalogue } from '../coded-error.js';
+import { BkpError, catalogue } from '../coded-error.js';
 
 export const storageErrors = {
   ...catalogue(
@@ -21,6 +21,8 @@ export const storageErrors = {
       url_refused: () => 'The URL is not signed for this request, or has expired.',
       upload_mismatch: (key: string) => `What was sent for ${key} is not what its URL was signed for.`,
       bucket_missing: (location: string) => `The bucket of ${location} does not exist. Create it first.`,
+      bucket_elsewhere: (location: string, region: string) =>
+        `The bucket of ${location} is in another region. Set AWS_REGION to ${region}.`,
       storage_credentials_missing: (location: string) =>
         `There are no credentials for ${location}. Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, ` +
         "or AWS_EC2_METADATA_DISABLED=false to use the instance's role.",
@@ -39,4 +41,18 @@ export const storageErrors = {
     },
     { permanent: false },
   ),
+};
+
+/** Refusals that a check of permissions would not explain. Callers treat them as any other, so they share its code. */
+export const denials = {
+  /** Whoever signs renews its credentials, so this can pass. */
+  expired: (location: string): BkpError =>
+    new BkpError('storage_denied', `The temporary credentials for ${location} have expired.`, false),
+  archived: (key: string): BkpError =>
+    new BkpError(
+      'storage_denied',
+      `${key} is in an archive storage class. Restore it in the bucket, and remove the rule that moved it.`,
+    ),
+  unacceptable: (location: string, cause: string): BkpError =>
+    new BkpError('storage_denied', `The storage at ${location} refused the request: ${cause}.`),
 };

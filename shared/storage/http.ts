@@ -1,5 +1,5 @@
 import type { BkpError } from '../coded-error.js';
-import { storageErrors } from './errors.js';
+import { denials, storageErrors } from './errors.js';
 import type { ByteRange } from './storage.js';
 
 /** A refusal from S3, or from the coordinator's folder server, which answers with the same statuses. */
@@ -12,10 +12,18 @@ export interface Refusal {
 
 /** MinIO answers 500 with the system's words when its disk fills during a write. */
 const FULL = /StorageFull|QuotaExceeded|no space left on device/;
+/** These come with 400, as do a timeout and a body that was spoilt on its way, but would come again. */
+const UNACCEPTABLE =
+  /^(InvalidRequest|InvalidArgument|InvalidToken|Authorization\w+|KMS\.(?!Throttling)\w+)$/;
 
 export function explainRefusal(location: string, key: string, { status, code, message }: Refusal): BkpError {
   if (status === 507 || FULL.test(`${code} ${message}`)) return storageErrors.storage_full(location);
   if (code === 'NoSuchBucket') return storageErrors.bucket_missing(location);
+  if (code === 'ExpiredToken' || code === 'TokenRefreshRequired') return denials.expired(location);
+  if (code === 'InvalidObjectState') return denials.archived(key);
+  if (status === 501 || (status === 400 && UNACCEPTABLE.test(code))) {
+    return denials.unacceptable(location, message.replace(/\.$/, ''));
+  }
   if (status === 404) return storageErrors.object_missing(key);
   if (status === 412) return storageErrors.object_exists(key);
   if (status === 416) return storageErrors.object_truncated(key);

@@ -1,5 +1,5 @@
 import type { Agent } from 'node:https';
-import { S3Client, S3ServiceException } from '@aws-sdk/client-s3';
+import { S3Client, S3ServiceException, type S3ClientConfig } from '@aws-sdk/client-s3';
 import { MINUTE, SECOND } from '../clock.js';
 import { BkpError, messageOf } from '../coded-error.js';
 import { storageErrors } from './errors.js';
@@ -21,7 +21,10 @@ export interface Bucket {
 const S3_URL = /^s3:\/\/([a-z0-9][a-z0-9.-]+)((?:\/[^/?#]+)*)\/?$/;
 
 /** Reaches `s3://bucket/prefix` with the AWS SDK's usual variables and files. */
-export async function openBucket(url: string, httpsAgent?: Agent): Promise<Bucket> {
+export async function openBucket(
+  url: string,
+  { httpsAgent, credentials }: { httpsAgent?: Agent } & Pick<S3ClientConfig, 'credentials'> = {},
+): Promise<Bucket> {
   const [, name, path] = S3_URL.exec(url) ?? [];
   if (name === undefined) throw storageErrors.storage_url_invalid();
 
@@ -34,6 +37,7 @@ export async function openBucket(url: string, httpsAgent?: Agent): Promise<Bucke
   const client = new S3Client({
     region,
     endpoint,
+    credentials,
     forcePathStyle: endpoint !== undefined,
     maxAttempts: 1,
     // Left to itself the SDK adds checksums that a presigned request cannot honour.
@@ -49,27 +53,43 @@ export function addressOf({ name, prefix }: Bucket, key: string): { Bucket: stri
   return { Bucket: name, Key: prefix + checkedKey(key) };
 }
 
+/** Where credentials were found once, a failure to renew them is an outage of their source. */
+const reached = new WeakSet<S3Client>();
+
 /** Runs a call to the SDK, and gives its failure one of the storage codes. */
-export async function explaining<T>({ location }: Bucket, key: string, call: () => Promise<T>): Promise<T> {
+export async function explaining<T>(bucket: Bucket, key: string, call: () => Promise<T>): Promise<T> {
+  const { client, location } = bucket;
   try {
-    return await call();
+    const result = await call();
+    reached.add(client);
+    return result;
   } catch (error) {
     if (error instanceof BkpError) throw error;
-    if (error instanceof S3ServiceException) {
-      throw explainRefusal(location, key, {
-        status: statusOf(error),
-        code: error.name,
-        message: error.message,
-      });
-    }
-    if (error instanceof Error && error.name === 'CredentialsProviderError') {
+    if (error instanceof S3ServiceException) throw explainException(bucket, key, error);
+    if (error instanceof Error && error.name === 'CredentialsProviderError' && !reached.has(client)) {
       throw storageErrors.storage_credentials_missing(location);
     }
     throw storageErrors.storage_unavailable(location, messageOf(error));
   }
 }
 
+function explainException({ location, region }: Bucket, key: string, error: S3ServiceException): BkpError {
+  const status = statusOf(error);
+  if (status === 0)
+    return storageErrors.storage_unavailable(location, 'something else answers for it (HTTP 404)');
+  // The SDK has set its clock by this answer, so the next attempt is on time.
+  if (error.name === 'RequestTimeTooSkewed') {
+    return storageErrors.storage_unavailable(location, "its clock is far from this machine's");
+  }
+  const home = error.$response?.headers['x-amz-bucket-region'] ?? region;
+  if (home !== region && [301, 400].includes(status)) return storageErrors.bucket_elsewhere(location, home);
+  return explainRefusal(location, key, { status, code: error.name, message: error.message });
+}
+
 /** The HTTP status with which the server refused, or 0 if the failure is of another kind. */
 export function statusOf(error: unknown): number {
-  return error instanceof S3ServiceException ? (error.$metadata.httpStatusCode ?? 500) : 0;
+  if (!(error instanceof S3ServiceException)) return 0;
+  const { httpStatusCode: status = 500, requestId } = error.$metadata;
+  // A proxy whose server is down may say 404, with neither a code nor a request id. Nothing is missing for that.
+  return status === 404 && !requestId && ['NotFound', 'Unknown'].includes(error.name) ? 0 : status;
 }

@@ -32,7 +32,7 @@ const NEXT_TO_THE_SOCKET = { step: 'deserialize', priority: 'low' } as const;
 export async function openDistantBucket(url: string, limits?: Limits): Promise<Storage> {
   // Only where it is needed: with an agent of ours, the SDK sends a body before the server has accepted it.
   const agent = proxyVariable('https') ? new TunnelingAgent({ keepAlive: true }) : undefined;
-  const bucket = await openBucket(url, agent);
+  const bucket = await openBucket(url, { httpsAgent: agent });
   const wire = new Wire(limits);
   passObjectsThrough(wire, bucket);
   forwardPlainRequests(bucket);

@@ -1,5 +1,5 @@
 import { DeleteObjectCommand } from '@aws-sdk/client-s3';
-import { hasCode } from '../coded-error.js';
+import { hasCode, isPermanent } from '../coded-error.js';
 import { retry } from '../retry.js';
 import { FLEET_MARKER } from './key.js';
 import { PATIENCE } from './retrying.js';
@@ -23,10 +23,14 @@ export function openRepositoryBucket(bucket: Bucket): Promise<Storage> {
       return new CurrentVersions(bucket, PLAIN);
     } catch (error) {
       // Keys that were made for restic may not allow a look at versions.
-      if (!hasCode(error, 'storage_denied')) throw error;
+      if (!isForbidden(error)) throw error;
       return new S3Storage(bucket, PLAIN);
     }
   }, PATIENCE);
+}
+
+function isForbidden(error: unknown): boolean {
+  return hasCode(error, 'storage_denied') && isPermanent(error);
 }
 
 /** A managed repository is two folders below its fleet's marker. */
@@ -36,7 +40,7 @@ async function isManaged(bucket: Bucket): Promise<boolean> {
   try {
     return (await historyOf({ ...bucket, prefix: root[1] ?? '' }, FLEET_MARKER)) !== undefined;
   } catch (error) {
-    if (hasCode(error, 'storage_denied')) return false;
+    if (isForbidden(error)) return false;
     throw error;
   }
 }
@@ -59,7 +63,7 @@ class CurrentVersions extends S3Storage {
       try {
         return await removeVersion(bucket, key, history.current.id);
       } catch (error) {
-        if (!hasCode(error, 'object_locked', 'storage_denied')) throw error;
+        if (!hasCode(error, 'object_locked') && !isForbidden(error)) throw error;
       }
     }
     await explaining(bucket, key, () => bucket.client.send(new DeleteObjectCommand(address)));

@@ -5,13 +5,19 @@ import {
   type ListObjectVersionsRequest,
   type ObjectVersion,
 } from '@aws-sdk/client-s3';
+import { MINUTE } from '../clock.js';
+import { messageOf } from '../coded-error.js';
 import { retry, type RetryOptions } from '../retry.js';
 import { storageErrors } from './errors.js';
 import { explaining, statusOf, type Bucket } from './s3-client.js';
-import { lockOf } from './s3-locks.js';
+import { lockOf, type VersionAddress } from './s3-locks.js';
 
 /** A key can be given any number of versions. Those past this many are counted, not named. */
 const MAX_NAMED = 1000;
+/** How AWS and MinIO word a refusal that is a lock's or a hold's. */
+const LOCKED = /protected by object lock|WORM protected/i;
+/** A lock that has just ended may still have been the reason for a refusal. */
+const JUST_ENDED = 15 * MINUTE;
 
 export interface Version {
   id: string;
@@ -38,6 +44,17 @@ interface PageOptions extends Pick<ListObjectVersionsRequest, 'Delimiter' | 'Max
   patience?: RetryOptions;
 }
 
+/** Where a listing goes on, if it does. An answer that does not say must never pass for the end of it. */
+export function nextPageOf(
+  { location }: Bucket,
+  isTruncated: boolean | undefined,
+  marker: string | undefined,
+): string | undefined {
+  if (isTruncated === false) return undefined;
+  if (!marker) throw storageErrors.storage_unavailable(location, 'its listing is incomplete');
+  return marker;
+}
+
 /** The versions and delete markers of each key that starts with `start`, as the server gives them. */
 export async function* versionPages(
   bucket: Bucket,
@@ -45,14 +62,17 @@ export async function* versionPages(
   { patience, ...options }: PageOptions,
 ): AsyncGenerator<ListObjectVersionsOutput> {
   let input: ListObjectVersionsRequest = { Bucket: bucket.name, Prefix: bucket.prefix + start, ...options };
-  const ask = (): Promise<ListObjectVersionsOutput> =>
-    explaining(bucket, start, () => bucket.client.send(new ListObjectVersionsCommand(input)));
-  for (;;) {
-    const page = await (patience ? retry(ask, patience) : ask());
-    yield page;
-    if (!page.IsTruncated) return;
-    input = { ...input, KeyMarker: page.NextKeyMarker, VersionIdMarker: page.NextVersionIdMarker };
+  async function ask(): Promise<ListObjectVersionsOutput> {
+    const page = await explaining(bucket, start, () =>
+      bucket.client.send(new ListObjectVersionsCommand(input)),
+    );
+    const KeyMarker = nextPageOf(bucket, page.IsTruncated, page.NextKeyMarker);
+    // After a folder there is no version to go on from, and an empty one is not a valid id.
+    input = { ...input, KeyMarker, VersionIdMarker: page.NextVersionIdMarker || undefined };
+    return page;
   }
+  do yield await (patience ? retry(ask, patience) : ask());
+  while (input.KeyMarker);
 }
 
 /** The history of each key that starts with `start`. Holds one page at a time. */
@@ -78,6 +98,8 @@ export async function* listHistories(
       if (history.additions.length < MAX_NAMED) history.additions.push(VersionId);
     }
 
+    // A page may be empty and still not the last.
+    if (page.IsTruncated && versions.length + markers.length === 0) continue;
     const mayGoOn = page.IsTruncated ? [versions.at(-1)?.Key, markers.at(-1)?.Key] : [];
     for (const [key, history] of open) {
       if (mayGoOn.includes(bucket.prefix + key)) continue;
@@ -113,8 +135,20 @@ export function removeVersion(bucket: Bucket, key: string, id: string): Promise<
     } catch (error) {
       // Servers refuse a locked version with the same statuses as a missing permission.
       if (![400, 403].includes(statusOf(error))) throw error;
-      const lock = await lockOf(bucket, version).catch(() => undefined);
-      throw lock?.until || lock?.onHold ? storageErrors.object_locked(key) : error;
+      const isLocked = LOCKED.test(messageOf(error)) || (await showsLock(bucket, version));
+      throw isLocked ? storageErrors.object_locked(key) : error;
     }
   });
+}
+
+async function showsLock(bucket: Bucket, version: VersionAddress): Promise<boolean> {
+  try {
+    const { until, onHold } = await lockOf(bucket, version);
+    const theirTime = Date.now() + bucket.client.config.systemClockOffset;
+    return onHold || (until?.getTime() ?? 0) > theirTime - JUST_ENDED;
+  } catch (error) {
+    // 405 is for a delete marker. Any other failure leaves the question open.
+    if (![400, 403, 404, 405].includes(statusOf(error))) throw error;
+    return false;
+  }
 }

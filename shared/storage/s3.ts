@@ -13,11 +13,11 @@ import { hasCode } from '../coded-error.js';
 import { checksumsOf, type Checksums } from './checksums.js';
 import { storageErrors } from './errors.js';
 import { cutToRange, rangeHeader, readBody } from './http.js';
-import { checkedKey } from './key.js';
+import { checkedKey, isValidKey } from './key.js';
 import { addressOf, explaining, type Bucket } from './s3-client.js';
 import { featuresOf, type BucketFeatures } from './s3-features.js';
 import { lockEnd, lockVersion, type VersionAddress } from './s3-locks.js';
-import { historyOf, listHistories, removeVersion } from './s3-versions.js';
+import { historyOf, listHistories, nextPageOf, removeVersion } from './s3-versions.js';
 import type { ByteRange, CreateOptions, Storage, StoredObject } from './storage.js';
 
 /** About 15 MB. A listing fills this, so that reading or locking what it found takes one request each. */
@@ -44,8 +44,8 @@ export class S3Storage implements Storage {
   async *list(folder: string): AsyncGenerator<StoredObject> {
     const { versions } = await this.features();
     for await (const object of versions ? this.listFirstVersions(folder) : this.listPlainly(folder)) {
-      // Bucket browsers make empty objects to stand for folders.
-      if (object.key !== '' && !object.key.endsWith('/')) yield object;
+      // Bucket browsers make empty objects to stand for folders, and other programs any name at all.
+      if (isValidKey(object.key)) yield object;
     }
   }
 
@@ -154,9 +154,9 @@ export class S3Storage implements Storage {
         ContinuationToken: next,
       });
       const page = await explaining(this.bucket, folder, () => client.send(command));
+      next = nextPageOf(this.bucket, page.IsTruncated, page.NextContinuationToken);
       for (const { Key = '', Size = 0 } of page.Contents ?? [])
         yield { key: Key.slice(prefix.length), size: Size };
-      next = page.NextContinuationToken;
     } while (next);
   }
 }

@@ -1,11 +1,14 @@
 import { expect, onTestFinished, test } from 'vitest';
+import { extendLocks } from '../../coordinator/maintenance/extension.js';
 import { cancelPurge, orderPurge } from '../../coordinator/maintenance/purge-orders.js';
 import { markUnsound, reconsider } from '../../coordinator/maintenance/record.js';
 import { secureSnapshot } from '../../coordinator/maintenance/secure.js';
 import { lockStatusOf } from '../../coordinator/maintenance/status.js';
 import { askForPrune, followFloor } from '../../coordinator/maintenance/record.js';
-import { DAY } from '../../shared/clock.js';
+import { DAY, MINUTE, systemClock } from '../../shared/clock.js';
 import { keyOf } from '../../shared/repository/layout.js';
+import { storageErrors } from '../../shared/storage/errors.js';
+import { LockedMemory } from '../harness/locked-memory.js';
 import { FLOOR, SimulatedDevice, useDatabase } from '../harness/simulated-device.js';
 import { noise } from '../harness/workbench.js';
 
@@ -144,6 +147,42 @@ test.for(['a pack', 'a snapshot'])(
       expect(lockedUntil).toBeGreaterThan(+device.clock.now() + FLOOR);
   },
 );
+
+test('an outage is no damage, and what it held up is done within minutes of its end', async () => {
+  const { device, newest, remaining } = await withExpiring();
+  await device.wait(remaining - 1);
+  device.storage.before = () => Promise.reject(storageErrors.storage_unavailable('memory', 'down'));
+  await device.wait(1);
+  expect(device.problem).toContain('is not available');
+  device.storage.before = undefined;
+  await device.wait(10 * MINUTE);
+  expect(device.problem).toBeNull();
+  expect(await listed(device)).toEqual([newest]);
+});
+
+test('storage that is full still gets its locks extended, and is rid of what has expired', async () => {
+  const { device, newest, remaining } = await withExpiring();
+  await device.wait(remaining - 1);
+  device.files.set('a/changes', noise(2 * SIZE, 4));
+  const latest = await device.backUp();
+  await askForPrune(device.context, device.owner.device_id);
+  device.storage.before = (call) => call === 'create' && Promise.reject(storageErrors.storage_full('memory'));
+  device.clock.advance(FLOOR / 2);
+  await device.maintain();
+  expect(device.problem).toContain('is full');
+  expect(await listed(device)).toEqual([newest, latest]);
+  await device.expectKeptAreLocked();
+  await device.expectAllRestore();
+});
+
+test('one object whose lock cannot be extended leaves no other unlocked', async () => {
+  const storage = new LockedMemory(systemClock);
+  const keys = Array.from({ length: 100 }, (_, number) => String(number));
+  for (const key of keys) await storage.create(key, Buffer.alloc(1));
+  storage.before = (_, key) => key === '0' && Promise.reject(storageErrors.storage_denied('memory', 'no'));
+  await expect(extendLocks(storage, keys, new Date(DAY))).rejects.toMatchObject({ code: 'storage_denied' });
+  expect(keys.filter((key) => storage.objects.get(key)!.lockedUntil < DAY)).toEqual(['0']);
+});
 
 test('a clock that jumps years ahead moves no lock', async () => {
   const { device } = await withTwoSnapshots();

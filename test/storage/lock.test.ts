@@ -1,6 +1,9 @@
 import { PutObjectLockConfigurationCommand, CreateBucketCommand } from '@aws-sdk/client-s3';
+import { readFileSync } from 'node:fs';
 import { describe, expect, test, vi } from 'vitest';
 import { enforcesLock, PROBE_KEY } from '../../coordinator/storage/lock-probe.js';
+import { askForSession } from '../../coordinator/storage/minio-session.js';
+import { identifyServer } from '../../coordinator/storage/server-make.js';
 import { undoTampering } from '../../coordinator/storage/tampering.js';
 import { DAY, HOUR, SECOND } from '../../shared/clock.js';
 import { checksumsOf } from '../../shared/storage/checksums.js';
@@ -10,13 +13,22 @@ import { S3Storage } from '../../shared/storage/s3.js';
 import type { Storage } from '../../shared/storage/storage.js';
 import { BucketOwner } from '../harness/bucket-owner.js';
 import { describeTree } from '../harness/compare.js';
-import { fleetStorageAt } from '../harness/fleet-storage.js';
+import { fleetStorageAt, useEnvironment } from '../harness/fleet-storage.js';
 import { emptyPrefix, s3Servers } from '../harness/s3-servers.js';
 import { Workbench } from '../harness/workbench.js';
 
 const data = Buffer.from('data');
 const locked = { code: 'object_locked' };
 const inDays = (days: number) => new Date(Math.ceil(Date.now() / SECOND) * SECOND + days * DAY);
+
+/** An upload whose signature MinIO does not check. */
+const stream = Buffer.from('4\r\ndata\r\n0\r\nx-amz-checksum-crc32:rfPzYw==\r\n\r\n');
+const streaming = {
+  'x-amz-content-sha256': 'STREAMING-UNSIGNED-PAYLOAD-TRAILER',
+  'content-encoding': 'aws-chunked',
+  'x-amz-decoded-content-length': '4',
+  'x-amz-trailer': 'x-amz-checksum-crc32',
+};
 
 /** The bucket, with each request's name recorded and its input passed through `change`. */
 async function watched(url: string, change?: (input: object) => unknown) {
@@ -36,7 +48,9 @@ async function listingOf(storage: Storage, folder: string) {
   return listed.sort((a, b) => (a.key < b.key ? -1 : 1));
 }
 
-describe.each(s3Servers())('on %s', (_, server) => {
+const servers = s3Servers();
+
+describe.each(servers)('on %s', (make, server) => {
   async function open() {
     const url = emptyPrefix(server(), 'lockedUrl');
     const opened = await fleetStorageAt(url);
@@ -104,17 +118,98 @@ describe.each(s3Servers())('on %s', (_, server) => {
     });
   });
 
-  test("nothing is signed while our clock is far from the bucket's", async () => {
+  describe('a header that an uploader adds to its signed URL', () => {
+    const far = inDays(10_000);
+    const customerKey = Buffer.alloc(32);
+    const additions: Record<string, string>[] = [
+      { 'x-amz-object-lock-legal-hold': 'ON' },
+      // MinIO stores this one without the lock that was signed.
+      { 'x-amz-object-lock-legal-hold': 'neither' },
+      { 'x-amz-object-lock-mode': 'COMPLIANCE', 'x-amz-object-lock-retain-until-date': far.toISOString() },
+      { 'x-amz-storage-class': 'REDUCED_REDUNDANCY' },
+      { 'x-amz-tagging': 'expire=soon' },
+      { 'x-amz-server-side-encryption': 'AES256' },
+      {
+        'x-amz-server-side-encryption-customer-algorithm': 'AES256',
+        'x-amz-server-side-encryption-customer-key': customerKey.toString('base64'),
+        'x-amz-server-side-encryption-customer-key-md5': checksumsOf(customerKey).md5.toString('base64'),
+      },
+      ...(make === 'MinIO'
+        ? ([
+            { 'x-minio-source-mtime': '1970-01-01T00:00:00Z' },
+            { 'x-minio-source-etag': 'forged' },
+            { 'x-amz-replication-status': 'REPLICA' },
+          ] as Record<string, string>[])
+        : ([
+            { 'x-amz-acl': 'public-read' },
+            { 'seaweed-x-amz-legal-hold': 'ON' },
+            { 'seaweed-x-amz-object-lock-mode': 'COMPLIANCE' },
+            { 'seaweed-x-amz-retention-until-date': String(+far / SECOND) },
+          ] as Record<string, string>[])),
+    ];
+
+    test('is refused where it would hold, hide, move or backdate the pack', async () => {
+      const { fleet, client, leftOf } = await open();
+      for (const lockedUntil of [undefined, inDays(1)]) {
+        const { url, headers } = await fleet.signPut('key', checksumsOf(data), lockedUntil);
+        for (const added of additions) {
+          const upload = client.put('key', { url, headers: { ...headers, ...added } }, data);
+          await expect(upload, JSON.stringify(added)).rejects.toThrow();
+        }
+      }
+      expect(await leftOf('key')).toEqual([]);
+    });
+
+    test('makes no pack public, and no redirect of it', async () => {
+      const { fleet, client, storage } = await open();
+      const { url, headers } = await fleet.signPut('key', checksumsOf(data));
+      const added = {
+        'x-amz-grant-read': 'uri="http://acs.amazonaws.com/groups/global/AllUsers"',
+        'x-amz-website-redirect-location': '/elsewhere',
+        'content-encoding': 'gzip',
+        ...(make === 'MinIO' && { 'x-amz-acl': 'public-read' }),
+      };
+      await client.put('key', { url, headers: { ...headers, ...added } }, data);
+      expect((await fetch(url.split('?')[0]!)).status).toBe(403);
+      expect(await client.get('key', await fleet.signGet('key'))).toEqual(data);
+      await storage.remove('key');
+    });
+
+    test('leads to no other key or bucket', async () => {
+      const { fleet, client, owner } = await open();
+      const { url, headers } = await fleet.signPut('backups/key', checksumsOf(data));
+      await expect(
+        client.put('other', { url: url.replace('backups/key', 'other'), headers: streaming }, stream),
+      ).rejects.toMatchObject({ code: 'storage_denied' });
+
+      const prefix = new URL(url).pathname.replace('/backups/key', '');
+      const shortened = {
+        url: url.replace(prefix, ''),
+        headers: { ...headers, 'x-forwarded-prefix': prefix },
+      };
+      await expect(client.put('key', shortened, data)).rejects.toMatchObject({ code: 'storage_denied' });
+      expect((await owner.listing()).versions).toMatchObject([{ key: PROBE_KEY }]);
+    });
+  });
+
+  test("nothing is signed, locked or deleted while our clock is far from the bucket's", async () => {
     let ahead = 0;
     const { fleet } = await fleetStorageAt(emptyPrefix(server(), 'lockedUrl'), {
       now: () => new Date(Date.now() + ahead),
     });
     await fleet.confirmClock();
+    await fleet.storage.create('key', data);
     for (ahead of [HOUR, -HOUR, 400 * DAY]) {
       const refusal = { code: 'clocks_differ', permanent: false };
       await expect(fleet.confirmClock()).rejects.toMatchObject(refusal);
       await expect(fleet.signGet('key')).rejects.toMatchObject(refusal);
       await expect(fleet.signPut('key', checksumsOf(data), inDays(1))).rejects.toMatchObject(refusal);
+      const { storage, history } = fleet;
+      await expect(storage.create('new', data, { lockedUntil: inDays(1) })).rejects.toMatchObject(refusal);
+      await expect(storage.extendLock('key', inDays(1))).rejects.toMatchObject(refusal);
+      await expect(storage.remove('key')).rejects.toMatchObject(refusal);
+      await expect(history!.undoTampering('')).rejects.toMatchObject(refusal);
+      expect(await storage.read('key')).toEqual(data);
     }
     ahead = 0;
     await fleet.signGet('key');
@@ -261,4 +356,35 @@ describe.each(s3Servers())('on %s', (_, server) => {
       expect(await bench.restoredByRestic()).toEqual(describeTree(bench.source));
     },
   );
+});
+
+test('the policy in the manual lets the coordinator do all its work, also with a key that gets no session', async () => {
+  const minio = servers[0]![1]();
+  const url = emptyPrefix(minio, 'lockedUrl');
+  const manual = /```json\n(.*?)```/s.exec(readFileSync('docs/lock.md', 'utf8'))![1]!;
+  const bucket = await openBucket(url);
+  const policy = JSON.parse(manual.replaceAll(':backups', ':locked'));
+  const { text } = await askForSession(bucket, await identifyServer(bucket), policy);
+  const field = (name: string) => new RegExp(`<${name}>([^<]+)`).exec(text)![1]!;
+  useEnvironment({
+    AWS_ACCESS_KEY_ID: field('AccessKeyId'),
+    AWS_SECRET_ACCESS_KEY: field('SecretAccessKey'),
+    AWS_SESSION_TOKEN: field('SessionToken'),
+  });
+
+  const { fleet, signed, client } = await fleetStorageAt(url);
+  expect(fleet.protection).toBe('object_lock');
+  await signed.create('locked', data, { lockedUntil: inDays(1) });
+  await signed.create('free', data);
+  for (const days of [3, 2]) await signed.extendLock('locked', inDays(days));
+  await new BucketOwner(minio.client, url).overwrite('locked', inDays(1));
+  expect(await fleet.history!.undoTampering('')).toMatchObject({
+    remaining: { overwritten: 0, shadowed: 1 },
+  });
+  expect(await signed.read('locked')).toEqual(data);
+  await signed.remove('free');
+  await expect(signed.remove('locked')).rejects.toMatchObject(locked);
+
+  const forged = { ...(await fleet.signGet('free')), headers: streaming };
+  await expect(client.put('free', forged, stream)).rejects.toMatchObject({ code: 'storage_denied' });
 });

@@ -67,7 +67,6 @@ export const storageRoutes = [
       remaining: { ...remaining, examples: undefined },
     }),
     async handle(services, { scope }) {
-      await services.fleetStorage.confirmClock();
       const undone = await historyOf(services).undoTampering(folderOf(scope));
       await recordTampering(services, folderOf(scope), undone.remaining);
       return undone;
