@@ -1,7 +1,8 @@
 import { mkdirSync } from 'node:fs';
 import { availableParallelism, cpus } from 'node:os';
 import { join } from 'node:path';
-import { Argument, Command, InvalidArgumentError, Option } from 'commander';
+import { Argument, Command, Option } from 'commander';
+import { wholeNumber } from '../harness/arguments.js';
 import { makeScratchFolder, removeFolder } from '../harness/scratch.js';
 import { benchConsole } from './console.js';
 import { benchCommands, COMMAND_TABLES } from './commands/main.js';
@@ -37,11 +38,6 @@ const SUITES: Record<string, (scratch: string) => Promise<void>> = {
 /** What the name `engine` stands for. */
 const ENGINE = [...Object.keys(DATA_SETS), 'memory'];
 
-function count(text: string) {
-  if (!/^[1-9]\d*$/.test(text)) throw new InvalidArgumentError('It must be a whole number above 0.');
-  return Number(text);
-}
-
 const program = new Command('npm run bench --')
   .description('Times bkp beside its peers, and prints Markdown tables.')
   .addArgument(
@@ -54,7 +50,7 @@ const program = new Command('npm run bench --')
       Object.keys({ ...REPOSITORY_ROWS, ...SLOW_ROWS }),
     ),
   )
-  .option('--rounds <n>', 'how many runs each median is taken of', count, 3)
+  .option('--rounds <n>', 'how many runs each median is taken of', wholeNumber, 3)
   .option('--profile', 'also show where bkp’s time goes, with perf')
   .parse();
 const { rows, rounds, profile } = program.opts<{ rows?: string[]; rounds: number; profile?: true }>();
@@ -77,14 +73,19 @@ async function benchDataSet(name: string, scratch: string) {
     (rows?.includes(key) ?? true) ? [row] : [],
   );
   const keys = chosen.length > 0 ? await benchRepository(trial, chosen) : '';
-  for (const [key, bench] of Object.entries(SLOW_ROWS))
-    if (rows?.includes(key) ?? name === 'linux') await bench(trial);
-
   console.log(`\n### ${title}${heldOut ? ' (held out)' : ''}\n`);
   console.log(
     `Files: ${trial.files.length.toLocaleString('en')}, ${megabytes(bytesIn(trial.files))}. ${keys}`,
   );
   trial.results.print();
+
+  // Each is printed at once, so that a failure in the next costs no figures.
+  for (const [key, bench] of Object.entries(SLOW_ROWS)) {
+    if (!(rows?.includes(key) ?? name === 'linux')) continue;
+    const results = new Results();
+    await bench({ ...trial, results });
+    results.print();
+  }
 }
 
 const versions = await Promise.all([

@@ -53,6 +53,7 @@ export class Results {
   }
 
   print() {
+    if (this.runs.size === 0) return;
     const pairs = ['CPU', 'Peak memory', 'Stored'].map((figure) => `${figure}, bkp / peer`);
     const rows = [...this.runs].map(([row, runs]) => cellsOf(row, runs));
     printTable(['Work', 'bkp', 'Faster peer', 'Other peer', 'Ratio', 'Target', ...pairs], rows);

@@ -2,6 +2,7 @@ import { mkdtempSync, readdirSync, rmSync, statSync, writeFileSync } from 'node:
 import { join } from 'node:path';
 import { tool } from '../harness/programs.js';
 import { bkp } from './contenders.js';
+import { filesIn } from './data.js';
 import { inTurn, measure } from './measure.js';
 import { proveArchive } from './proof.js';
 import type { Row } from './results.js';
@@ -31,7 +32,8 @@ const ROWS: Row[] = [
 ];
 
 /** Times `bkp data-folder run` beside tar. */
-export async function benchTarball({ source, files, scratch, rounds, results }: Trial) {
+export async function benchTarball({ source, scratch, rounds, results }: Trial) {
+  const files = filesIn(source);
   for (let round = 0; round < rounds; round++) {
     for (const [name, pack] of inTurn(Object.entries(PACKERS), round)) {
       // It takes longer than the other two together, and on one core its time varies least.
