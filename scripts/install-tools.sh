@@ -5,7 +5,7 @@ cd "$(dirname "$0")/.."
 . scripts/conda.sh
 
 from_conda='mongod minio weed restic getfattr setfattr time docker-compose'
-from_debian='chromium pigz strace tinyproxy'
+from_debian='chromium faketime pigz strace tinyproxy'
 
 # The package tinyproxy would also start one as a service.
 package_of() {

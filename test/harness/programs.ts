@@ -16,6 +16,7 @@ export function tool(
     | 'time'
     | 'docker-compose'
     | 'chromium'
+    | 'faketime'
     | 'pigz'
     | 'strace'
     | 'tinyproxy',

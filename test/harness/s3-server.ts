@@ -20,18 +20,24 @@ interface S3Program {
 
 /** Runs an S3 server until `stop`, with two empty buckets, one under object lock. `client` has the server's own credentials. */
 export async function startS3Server({ command: [program, ...args], env, address, folder }: S3Program) {
-  const server = spawn(program!, args, {
-    stdio: 'ignore',
-    cwd: folder,
-    env: { PATH: process.env.PATH, HOME: folder, ...env },
-  });
-  const exited = once(server, 'exit');
+  function launch() {
+    const child = spawn(program!, args, {
+      stdio: 'ignore',
+      cwd: folder,
+      env: { PATH: process.env.PATH, HOME: folder, ...env },
+    });
+    return { child, exited: once(child, 'exit') };
+  }
+  let server = launch();
+  async function kill() {
+    server.child.kill('SIGKILL');
+    await server.exited;
+  }
   const endpoint = `http://${address}`;
   const client = new S3Client({ endpoint, credentials, region: 'us-east-1', forcePathStyle: true });
   async function stop() {
     client.destroy();
-    server.kill('SIGKILL');
-    await exited;
+    await kill();
     removeFolder(folder);
   }
 
@@ -54,6 +60,12 @@ export async function startS3Server({ command: [program, ...args], env, address,
       AWS_EC2_METADATA_DISABLED: 'true',
     },
     client,
+    folder,
+    port: Number(new URL(endpoint).port),
+    pid: () => server.child.pid!,
+    kill,
+    /** After `kill`. It answers a moment later. */
+    startAgain: () => void (server = launch()),
     stop,
   };
 }

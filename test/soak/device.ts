@@ -1,0 +1,112 @@
+import { execFileSync, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { renameSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { SECOND } from '../../shared/clock.js';
+import { childrenOf, descendantsOf, runProgram } from '../harness/processes.js';
+import { BKP, tool } from '../harness/programs.js';
+import { Application } from './application.js';
+import { Disk } from './disk.js';
+import type { Fleet } from './fleet.js';
+import { Service } from './service.js';
+
+const RUN_WAIT = 4 * SECOND;
+
+/** A real agent, with a disk and a clock of its own, that backs up an application every minute. */
+export class Device {
+  id = '';
+  readonly application: Application;
+  /** For the agent's state and cache. */
+  readonly disk: Disk;
+  readonly service: Service;
+  private readonly clockFile: string;
+  private readonly env: NodeJS.ProcessEnv;
+
+  constructor(
+    private readonly fleet: Fleet,
+    readonly name: string,
+    seed: string,
+  ) {
+    const folder = join(fleet.folder, name);
+    this.disk = new Disk(join(folder, 'disk'));
+    this.application = new Application(folder, `${seed} ${name}`);
+    this.clockFile = join(folder, 'clock');
+    this.setClock(0);
+    const env = (this.env = {
+      PATH: process.env.PATH,
+      BKP_AGENT_DIR: join(this.disk.folder, 'agent'),
+      BKP_CACHE_DIR: join(this.disk.folder, 'cache'),
+      ...clockSettings(this.clockFile),
+    });
+    const program = {
+      pid: undefined as number | undefined,
+      output: '',
+      async start() {
+        const child = spawn(process.execPath, [BKP, 'agent'], { env, stdio: ['ignore', 'ignore', 'pipe'] });
+        child.stderr.on('data', (text) => (program.output += text));
+        program.pid = child.pid;
+        await once(child, 'spawn');
+      },
+    };
+    this.service = new Service(name, program, fleet.findings);
+  }
+
+  async enroll() {
+    const { tree, commands } = this.application;
+    const sources = [{ name: 'data', plugin: 'files', config: { paths: [tree], ...commands } }];
+    const device = { name: this.name, schedule: '* * * * *', sources };
+    this.id = (await this.fleet.api.post(`/api/devices?tenant=${this.fleet.tenant}`, device)).id;
+    const { token } = await this.fleet.api.post<{ token: string }>(this.route('/enrollment'));
+    const flags = Object.values(commands).flatMap((line) => ['--allow-command', line]);
+    const { code, stderr } = await runProgram(process.execPath, [BKP, 'enroll', ...flags], {
+      env: this.env,
+      input: token,
+    });
+    if (code !== 0) throw new Error(stderr);
+    await this.service.start();
+  }
+
+  route(path = '') {
+    return `/api/devices/${this.id}${path}?tenant=${this.fleet.tenant}`;
+  }
+
+  /** Asks for a backup. True at the moment that one pauses the application, and false if none does soon. */
+  runPauses() {
+    void this.fleet.tryCall('POST', this.route('/run'));
+    return once(this.application, 'paused', { signal: AbortSignal.timeout(RUN_WAIT) }).then(
+      () => true,
+      () => false,
+    );
+  }
+
+  jobs() {
+    return childrenOf(this.service.pid);
+  }
+
+  processes() {
+    return [this.service.pid, ...descendantsOf(this.service.pid)];
+  }
+
+  /** Nothing gets to tidy up. Gives the way to start again. */
+  async reboot() {
+    await this.service.stop('SIGKILL', descendantsOf(this.service.pid));
+    return () => this.service.start();
+  }
+
+  setClock(offset: number) {
+    writeFileSync(`${this.clockFile}.new`, `${offset < 0 ? '' : '+'}${offset / SECOND}`);
+    renameSync(`${this.clockFile}.new`, this.clockFile);
+  }
+}
+
+/** libfaketime moves the wall clock, for TLS too, by the offset in a file. */
+function clockSettings(file: string) {
+  const library = execFileSync(tool('faketime'), ['-m', '-f', '+0', 'printenv', 'LD_PRELOAD']);
+  return {
+    LD_PRELOAD: library.toString().trim(),
+    FAKETIME_TIMESTAMP_FILE: file,
+    FAKETIME_CACHE_DURATION: '1',
+    FAKETIME_DONT_FAKE_MONOTONIC: '1',
+    NO_FAKE_STAT: '1',
+  };
+}
