@@ -9,7 +9,7 @@ import { SAFETY_STEPS } from './safety-steps.js';
 import type { SoakOptions } from './soak.js';
 
 const kinds = Object.keys(FAULTS);
-const { plan, ...options } = new Command('npm run soak --')
+const { plan, keep, ...options } = new Command('npm run soak --')
   .description('Runs a real fleet through a seeded schedule of faults, and checks that nothing was lost.')
   .option('--seed <text>', 'replay this schedule', String(randomInt(1e6)))
   .option('--faults <n>', 'how many to plan', wholeNumber, 1200)
@@ -22,8 +22,9 @@ const { plan, ...options } = new Command('npm run soak --')
       .default([], 'none'),
   )
   .option('--plan', 'only print the schedule')
+  .option('--keep', 'keep the logs even if all is well')
   .parse()
-  .opts<SoakOptions & { plan?: true }>();
+  .opts<SoakOptions & { plan?: true; keep?: true }>();
 
 if (plan) {
   console.log(planFaults(options).map(describeFault).join('\n'));
@@ -36,5 +37,5 @@ if (plan) {
   const injected = Object.values(figures.faults).reduce((sum, count) => sum + count, 0);
   console.log(`${injected} faults injected. ${findings.length} broken promises.`);
   if (findings.length > 0) process.exitCode = 1;
-  else removeFolder(folder);
+  else if (!keep) removeFolder(folder);
 }

@@ -22,7 +22,7 @@ export interface SoakOptions extends PlanOptions {
 
 export interface Report {
   faults: Record<string, number>;
-  /** By kind and state. */
+  /** By kind, state and error. */
   jobs: Record<string, number>;
   attempts: number;
   occurrences: number;
@@ -67,7 +67,7 @@ const checked = await pLimit(2).map(fleet.devices, (device) =>
 );
 findings.push(...(await checkRecords(fleet, operator, jobs)), ...checked.flatMap((each) => each.findings));
 
-const outcomes = [...groupBy(jobs, ({ kind, state }) => `${kind} ${state}`)].sort();
+const outcomes = [...groupBy(jobs, ({ kind, state, error_code }) => `${kind} ${state} ${error_code ?? ''}`.trim())].sort();
 const report: Report = {
   faults: Object.fromEntries([...hits].sort()),
   jobs: Object.fromEntries(outcomes.map(([outcome, alike]) => [outcome, alike.length])),
