@@ -204,6 +204,18 @@ describe('a device’s page', () => {
     expect((await read(devices.compliant)).retention).toMatchObject({ keep_last: 1, keep_daily: 0 });
   });
 
+  test('shows its quota, and changes it', async () => {
+    const id = site.fleet.devices.neverBackedUp;
+    const page = await site.open(`/devices/${id}?tab=retention`);
+    await page.getByText('0 B of 10 TB').waitFor();
+    await press(page, 'Change quota');
+    const dialog = page.getByRole('dialog');
+    await dialog.getByLabel('Space', { exact: true }).fill('500');
+    await dialog.getByRole('button', { name: 'Save' }).click();
+    await page.getByText('0 B of 500 GB').waitFor();
+    expect(await rig.api.get(`/api/devices/${id}/quota`)).toMatchObject({ quota_bytes: 500e9 });
+  });
+
   test('names the last good snapshot of an anomaly, and clears its hold', async () => {
     const id = await repositoryWith(rig, rig.tenant, { anomalies: [holdOn(rig, 'home')] });
     const page = await site.open(`/devices/${id}`);

@@ -40,7 +40,10 @@ function edits<Piece>(pieces: fc.Arbitrary<Piece>) {
     piece: pieces,
   });
   // Now and then none, which shows that the input was valid.
-  return fc.oneof({ arbitrary: fc.array(edit, { minLength: 1, maxLength: 3 }), weight: 9 }, { arbitrary: fc.constant([]), weight: 1 });
+  return fc.oneof(
+    { arbitrary: fc.array(edit, { minLength: 1, maxLength: 3 }), weight: 9 },
+    { arbitrary: fc.constant([]), weight: 1 },
+  );
 }
 
 export function mutatedBytes(valid: fc.Arbitrary<Uint8Array>) {
