@@ -1,13 +1,15 @@
 import type { Readable } from 'node:stream';
 import { z } from 'zod';
-import { HOUR, SECOND } from '../../shared/clock.js';
+import { DAY, HOUR, SECOND } from '../../shared/clock.js';
 import type { Logger } from '../../shared/log.js';
 import { storageErrors } from '../../shared/storage/errors.js';
 import { readBody } from '../../shared/storage/http.js';
 import type { Bucket } from '../../shared/storage/s3-client.js';
 import type { Server } from './server-make.js';
 
-const SESSION_LIFETIME = HOUR;
+/** A MinIO that is full cannot store a new session, and restores must go on with the last. */
+const SESSION_LIFETIME = 7 * DAY;
+const RENEWAL_INTERVAL = HOUR;
 
 type Credentials = Awaited<ReturnType<Bucket['client']['config']['credentials']>>;
 
@@ -18,29 +20,32 @@ const sessionSchema = z.object({
   Expiration: z.coerce.date(),
 });
 
+type Session = z.infer<typeof sessionSchema>;
+
 /**
  * A URL names the key that signed it, and MinIO checks no signature on an upload that calls itself a stream: whoever
  * holds one URL could write anything that the key may. So URLs are signed with a session that may not stream.
  */
 export function minioSessions(bucket: Bucket, server: Server, log: Logger): () => Promise<Credentials> {
-  let wasGranted = false;
+  let session: Session | undefined;
   return async () => {
     const { status, text } = await askForSession(bucket, server);
     // MinIO grants none to an access key that belongs to a user, or to one that is itself temporary.
-    if (!wasGranted && status >= 400 && status < 500 && status !== 429) {
+    if (!session && status >= 400 && status < 500 && status !== 429) {
       log.warn('MinIO grants this key no session, so only its own policy limits devices. See docs/lock.md');
       return bucket.client.config.credentials();
     }
     const fields = [...text.matchAll(/<(\w+)>([^<]+)</g)].map(([, name, value]) => [name, value]);
-    const { data: session } = sessionSchema.safeParse(Object.fromEntries(fields));
-    if (!session)
+    session = sessionSchema.safeParse(Object.fromEntries(fields)).data ?? session;
+    const left = (session?.Expiration.getTime() ?? 0) - Date.now();
+    if (!session || left <= 0)
       throw storageErrors.storage_unavailable(bucket.location, `it gave no session (HTTP ${status})`);
-    wasGranted = true;
     return {
       accessKeyId: session.AccessKeyId,
       secretAccessKey: session.SecretAccessKey,
       sessionToken: session.SessionToken,
-      expiration: session.Expiration,
+      // The SDK asks again by then.
+      expiration: new Date(Date.now() + Math.min(left, RENEWAL_INTERVAL)),
     };
   };
 }

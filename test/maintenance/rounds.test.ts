@@ -167,7 +167,7 @@ test('storage that is full still gets its locks extended, and is rid of what has
   const latest = await device.backUp();
   await askForPrune(device.context, device.owner.device_id);
   device.storage.before = (call) => call === 'create' && Promise.reject(storageErrors.storage_full('memory'));
-  device.clock.advance(FLOOR / 2);
+  device.clock.advance(FLOOR);
   await device.maintain();
   expect(device.problem).toContain('is full');
   expect(await listed(device)).toEqual([newest, latest]);

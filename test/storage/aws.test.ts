@@ -9,6 +9,8 @@ import { versionListing } from '../../coordinator/capacity/version-listing.js';
 import runMaintenance from '../../coordinator/maintenance/worker.js';
 import { recover } from '../../coordinator/recovery/recover.js';
 import { readSettings } from '../../coordinator/settings.js';
+import { minioSessions } from '../../coordinator/storage/minio-session.js';
+import { identifyServer } from '../../coordinator/storage/server-make.js';
 import { findTampering } from '../../coordinator/storage/tampering.js';
 import { Teardown } from '../../coordinator/teardown.js';
 import { DAY, HOUR, MINUTE, systemClock } from '../../shared/clock.js';
@@ -263,6 +265,26 @@ describe('a signed URL', () => {
     const { client } = await openBucket(`s3://${name}`);
     expect(await getSignedUrl(client, new GetObjectCommand({ Bucket: name, Key: 'key' }))).toContain(start);
   });
+});
+
+test("a MinIO that is too full to grant a session is signed for with the last one, never with the coordinator's key", async () => {
+  const Expiration = new Date(Date.now() + DAY).toISOString();
+  const granted = xml('Credentials', {
+    AccessKeyId: 'session',
+    SecretAccessKey: 's',
+    SessionToken: 't',
+    Expiration,
+  });
+  const replies = [
+    refusal(507, 'XMinioStorageFull'),
+    { body: granted },
+    refusal(507, 'XMinioStorageFull'),
+    refusal(403, 'AccessDenied'),
+  ];
+  const { bucket } = await answering(({ method }) => (method === 'POST' ? replies.shift() : undefined));
+  const credentials = minioSessions(bucket, await identifyServer(bucket), silentLog);
+  await expect(credentials()).rejects.toMatchObject(passing);
+  while (replies.length > 0) expect(await credentials()).toMatchObject({ accessKeyId: 'session' });
 });
 
 describe("while our clock is far from the bucket's", () => {
