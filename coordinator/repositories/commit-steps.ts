@@ -22,14 +22,17 @@ export interface Sealed {
 }
 
 /** A first commit, or the redo of one that is already recorded. */
-export type CommitWork =
+export type CommitWork = {
+  /** The job has other sources still to save. */
+  moreToCome?: boolean;
+} & (
   | {
       tree: string;
       previousTree: string | undefined;
       baseline?: Baseline;
       draft: Omit<NewSnapshot, 'figures' | 'tree'>;
     }
-  | { tree: string; recorded: Sealed };
+  | { tree: string; recorded: Sealed });
 
 export interface Verified extends Sealed {
   figures: Figures;

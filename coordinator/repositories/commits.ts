@@ -8,7 +8,7 @@ import { placeHold } from '../anomaly/holds.js';
 import type { Context } from '../context.js';
 import { errors } from '../errors.js';
 import type { Source } from '../fleet/sources.js';
-import type { Commit, Job } from '../jobs/job.js';
+import { unsavedSources, type Commit, type Job } from '../jobs/job.js';
 import { holding, renewBackupLease, type Lease } from '../jobs/lease.js';
 import { extendLocks } from '../maintenance/extension.js';
 import { establishRecord } from '../maintenance/record.js';
@@ -144,8 +144,9 @@ export class Commits {
   }
 
   /** Gives the size of the index and the snapshot. */
-  private async write({ tenant_id, device_id }: Job, work: CommitWork, record?: MayWrite): Promise<number> {
-    const owner = { tenant_id, device_id };
+  private async write(job: Job, given: CommitWork, record?: MayWrite): Promise<number> {
+    const owner = { tenant_id: job.tenant_id, device_id: job.device_id };
+    const work = { ...given, moreToCome: unsavedSources(job).length > 1 };
     const terms = await termsOf(this.context, owner);
     const { keys, bytes } = await this.pool.run(owner, { work, terms }, async (verified) => {
       await record?.(verified);

@@ -7,7 +7,7 @@ import { BlobReader } from '../repository/blob-reader.js';
 import { takeInventory } from '../repository/inventory.js';
 import { isId, type Id } from '../repository/layout.js';
 import { haveSameContent, isUntouched } from '../repository/node.js';
-import type { Pack } from '../repository/pack.js';
+import { blobsIn, type Pack } from '../repository/pack.js';
 import type { Repository } from '../repository/repository.js';
 import type { Figures } from '../repository/snapshots.js';
 import { commitLimits } from './commit-limits.js';
@@ -32,7 +32,7 @@ export interface VerifiedCommit {
  */
 export async function verifyCommit(
   repository: Repository,
-  { tree, previousTree }: { tree: Id; previousTree?: Id },
+  { tree, previousTree, moreToCome }: { tree: Id; previousTree?: Id; moreToCome?: boolean },
 ): Promise<VerifiedCommit> {
   if (!isId(tree)) throw errors.snapshot_data_missing(['/']);
   const reader = new BlobReader(repository, await takeInventory(repository));
@@ -50,7 +50,10 @@ export async function verifyCommit(
     throw errors.snapshot_data_missing(damaged.map(displayPath));
   }
 
-  const packs = reader.inventory.unindexed;
+  // The rest may be another source's unfinished upload, which maintenance spares only while no index lists it.
+  const packs = reader.inventory.unindexed.filter(
+    (pack) => !moreToCome || blobsIn(pack).some(({ type, id }) => version.has(type, id)),
+  );
   const packBytes = packs.reduce((sum, pack) => sum + pack.size, 0);
   return {
     packs,

@@ -1,4 +1,5 @@
 import { execFileSync } from 'node:child_process';
+import { randomBytes } from 'node:crypto';
 import { readdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { status } from '@grpc/grpc-js';
@@ -57,6 +58,13 @@ test('a commit gives its own figures, and stock restic reads it with the passwor
   const env = { RESTIC_REPOSITORY: repository, RESTIC_PASSWORD: password };
   const dump = await runProgram(tool('restic'), ['--no-cache', 'dump', 'latest', '/file'], { env });
   expect(dump.stdout).toBe('seven b');
+});
+
+test('the packs of a source that is still to be saved are left for its own commit', async () => {
+  const { agent, lease } = await rig.startBackup({ sources: ['home', 'later'] });
+  const unfinished = await agent.upload(lease, randomBytes(50_000).toString('hex'));
+  expect((await agent.commit(lease, await agent.upload(lease, 'small'))).bytesStored).toBeLessThan(5000);
+  expect((await agent.commit(lease, unfinished, { source: 'later' })).bytesStored).toBeGreaterThan(50_000);
 });
 
 test('a commit whose data is missing is refused, and leaves neither an index nor a snapshot', async () => {
