@@ -32,7 +32,8 @@ export type CommitWork = {
       baseline?: Baseline;
       draft: Omit<NewSnapshot, 'figures' | 'tree'>;
     }
-  | { tree: string; recorded: Sealed });
+  | { tree: string; recorded: Sealed }
+);
 
 export interface Verified extends Sealed {
   figures: Figures;

@@ -1,9 +1,11 @@
 import { TokenBucket } from 'limiter';
-import { KIB } from '../sizes.js';
+import { KIB, MIB } from '../sizes.js';
 
 const SLICES_A_SECOND = 20;
-/** Small enough that even a slow link is seen to move every few seconds. */
-const LARGEST_SLICE = 256 * KIB;
+/** Each slice costs a write. Slow links get small packs, so they are still seen to move every few seconds. */
+const SLICES_OF_A_BODY = 16;
+const SMALL_SLICE = 64 * KIB;
+const LARGEST_SLICE = MIB;
 
 /** One direction of a link. It counts the bytes of all transfers, and holds them to one limit together. */
 export class Lane {
@@ -25,7 +27,11 @@ export class Lane {
 
   /** `data` in slices, each when the limit lets it pass. */
   async *slices(data: Uint8Array): AsyncGenerator<Uint8Array> {
-    const { bucket, sliceBytes } = this;
+    const { bucket } = this;
+    const sliceBytes = Math.min(
+      this.sliceBytes,
+      Math.max(SMALL_SLICE, Math.ceil(data.length / SLICES_OF_A_BODY)),
+    );
     for (let start = 0; start < data.length; start += sliceBytes) {
       const slice = data.subarray(start, start + sliceBytes);
       if (bucket) await bucket.removeTokens(slice.length);

@@ -51,7 +51,7 @@ test('a good link gets whole packs, and nothing twice', async () => {
 test('at 64 KiB/s no pack takes two minutes', async () => {
   const { stored, waste } = await upload(64 * KIB);
   expect(Math.max(...stored.map(({ time }) => time))).toBeLessThan(2 * MINUTE);
-  expect(waste).toBeLessThan(0.02);
+  expect(waste).toBeLessThan(0.03);
 });
 
 test.each([

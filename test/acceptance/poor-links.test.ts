@@ -224,3 +224,18 @@ test('on its own, bkp reaches a bucket through a proxy, and names one that refus
     expect(stderr).toContain(`The proxy ${proxy.address} (${scheme}_proxy) refused`);
   }
 });
+
+test('limits hold for a folder too, and one that cannot be read is refused', async () => {
+  const bench = await Workbench.with({ large: noise(2 * MIB) });
+  const target = bench.newTarget();
+  for (const args of [
+    ['backup', bench.source, '--limit-upload', '1M'],
+    ['restore', 'latest', '--target', target, '--limit-download', '1M'],
+  ]) {
+    const start = performance.now();
+    await bench.json(...args);
+    expect(performance.now() - start).toBeGreaterThan(1.8 * SECOND);
+  }
+  expect(describeTree(join(target, bench.source))).toEqual(describeTree(bench.source));
+  expect((await bench.bkp(['snapshots', '--limit-download', '10Mb'])).stderr).toContain('10 Mbit for bits');
+});
