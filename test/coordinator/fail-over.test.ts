@@ -7,7 +7,7 @@ import { enroll } from '../../agent/enroll.js';
 import { RepositoryGateway } from '../../agent/repository/gateway.js';
 import { learnAddresses, readIdentity, type Identity } from '../../agent/state/identity.js';
 import { connectDatabase } from '../../coordinator/database/open.js';
-import { MAX_ATTEMPTS } from '../../coordinator/margins.js';
+import { MAX_ATTEMPTS, RECONNECT_SPREAD_PER_AGENT } from '../../coordinator/margins.js';
 import { splitAddress } from '../../shared/address.js';
 import { useRig } from '../harness/coordinator-rig.js';
 import { freePorts } from '../harness/coordinator.js';
@@ -85,6 +85,13 @@ test('a list that leads nowhere leaves a device the address that gave it that li
   learnAddresses(folder, [nowhere], reached);
   expect(readIdentity(folder)).toEqual({ ...identity, addresses: [nowhere], coordinator: reached });
   await gatewayOf(readIdentity(folder)).password();
+});
+
+test('idle agents are told to return over a time that grows with the fleet', async () => {
+  const [agent] = await Promise.all([rig.addAgent(), rig.addAgent(), rig.addAgent()]);
+  await rig.services.switchboard.countFleet();
+  const { reconnectSpreadMs } = await agent.greet().next('welcome');
+  expect(reconnectSpreadMs).toBe((await rig.context.db.agents.countDocuments()) * RECONNECT_SPREAD_PER_AGENT);
 });
 
 test('attempts that never reached the agent are not spent', async () => {
