@@ -55,23 +55,17 @@ export class ChangeFeed<Stored extends { _id: string }> {
       { $match: setting ? { $or: [{ operationType: { $ne: 'update' } }, ...setting] } : {} },
       { $project: { operationType: 1, documentKey: 1 } },
     ];
-    const options = {
-      startAtOperationTime: await this.firstUnreadTime(),
-      maxAwaitTimeMS: 0,
-      batchSize: BATCH,
-    };
+    // By itself a stream starts after the newest write, which reads do not show until a majority has it.
+    const session = this.collection.db.client.startSession();
+    await this.collection
+      .findOne({}, { session, projection: { _id: 1 } })
+      .finally(() => session.endSession());
+    const read = session.operationTime;
+    const startAtOperationTime = read && new Timestamp({ t: read.t, i: read.i + 1 });
+    const options = { startAtOperationTime, maxAwaitTimeMS: 0, batchSize: BATCH };
     this.stream = this.collection.watch<Stored, Change>(pipeline, options);
     // It starts with its first read.
     await this.stream.tryNext();
-  }
-
-  /** By itself a stream starts after the newest write, which reads do not show until a majority has it. */
-  private firstUnreadTime(): Promise<Timestamp | undefined> {
-    return this.collection.db.client.withSession(async (session) => {
-      await this.collection.findOne({}, { session, projection: { _id: 1 } });
-      const read = session.operationTime;
-      return read && new Timestamp({ t: read.t, i: read.i + 1 });
-    });
   }
 }
 

@@ -1,5 +1,4 @@
 import { SECOND } from '../../shared/clock.js';
-import { errors } from '../errors.js';
 import type { Collections } from './collections.js';
 
 const ANSWER_TIME = 3 * SECOND;
@@ -29,8 +28,8 @@ export class Pulse {
     }
   }
 
-  /** Throws at once if the last one was missed. */
-  confirm(): void {
-    if (this.failingSince !== undefined) throw errors.database_unavailable();
+  /** As of the last one that was taken. */
+  get isAlive(): boolean {
+    return this.failingSince === undefined;
   }
 }

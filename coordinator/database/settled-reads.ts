@@ -1,9 +1,9 @@
-import { ReadConcern, type Document, type MongoClient, type ObjectId, type Timestamp } from 'mongodb';
+import { ReadConcern, type Document, type MongoClient, type ObjectId } from 'mongodb';
 
 interface Heartbeat {
   isWritablePrimary?: boolean;
   electionId?: ObjectId;
-  lastWrite?: { opTime: { ts: Timestamp } };
+  lastWrite?: { opTime: { ts: unknown } };
 }
 
 /**
@@ -12,7 +12,7 @@ interface Heartbeat {
  */
 export class SettledReads extends ReadConcern {
   private election = '';
-  private afterClusterTime: Timestamp | undefined;
+  private afterClusterTime: unknown;
 
   /** Before the client connects. */
   constructor(client: MongoClient) {
@@ -28,7 +28,7 @@ export class SettledReads extends ReadConcern {
   /** The driver sends this for a `find`, and `toBSON` for other reads. */
   override toJSON(): Document {
     const { level, afterClusterTime } = this;
-    return { level, ...(afterClusterTime && { afterClusterTime }) };
+    return { level, ...(afterClusterTime !== undefined && { afterClusterTime }) };
   }
 
   toBSON(): Document {

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import type { Certificate, EnrollmentServiceServer } from '../../shared/generated/bkp/v1/enrollment.js';
 import type { AgentCertificate } from '../access/authority.js';
 import { enroll } from '../access/enrollment.js';
+import { errors } from '../errors.js';
 import { rotateCertificate } from '../fleet/agents.js';
 import { noteChange } from '../recovery/changes.js';
 import type { Services } from '../services.js';
@@ -19,10 +20,9 @@ export function enrollmentService(services: Services): EnrollmentServiceServer {
   });
 
   return {
-    probe: unary(log, async () => {
-      services.pulse.confirm();
-      return {};
-    }),
+    probe: unary(log, () =>
+      services.pulse.isAlive ? Promise.resolve({}) : Promise.reject(errors.database_unavailable()),
+    ),
 
     enroll: unary(log, async (request) => {
       checked(hostnameOnly, request);

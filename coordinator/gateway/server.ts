@@ -3,6 +3,7 @@ import { dirname, join } from 'node:path';
 import { Server, ServerCredentials, type ConnectionInjector, type ServerOptions } from '@grpc/grpc-js';
 import { load } from '@grpc/proto-loader';
 import { ReflectionService } from '@grpc/reflection';
+import { MINUTE } from '../../shared/clock.js';
 import { messageOf } from '../../shared/coded-error.js';
 import { EnrollmentServiceService } from '../../shared/generated/bkp/v1/enrollment.js';
 import { LinkServiceService, type LinkServiceServer } from '../../shared/generated/bkp/v1/link.js';
@@ -28,6 +29,8 @@ const FOR_AGENTS: ServerOptions = {
   'grpc.max_send_message_length': MAX_MESSAGE_BYTES,
   'grpc.max_concurrent_streams': 100,
   'grpc.enable_channelz': 0,
+  // Or the connection of a job whose device vanished would stay open for good.
+  'grpc.keepalive_time_ms': 5 * MINUTE,
 };
 
 /** Room to enrol, or to be told why not. */
