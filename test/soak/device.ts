@@ -71,9 +71,9 @@ export class Device {
   }
 
   /** Asks for a backup. True at the moment that one pauses the application, and false if none does soon. */
-  runPauses() {
+  runPauses(wait = RUN_WAIT) {
     void this.fleet.tryCall('POST', this.route('/run'));
-    return once(this.application, 'paused', { signal: AbortSignal.timeout(RUN_WAIT) }).then(
+    return once(this.application, 'paused', { signal: AbortSignal.timeout(wait) }).then(
       () => true,
       () => false,
     );

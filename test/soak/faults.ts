@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { DAY, HOUR, MINUTE } from '../../shared/clock.js';
+import { DAY, HOUR, MINUTE, SECOND } from '../../shared/clock.js';
 import { isAlive, until } from '../harness/processes.js';
 import type { Relay } from '../harness/relay.js';
 import type { Device } from './device.js';
@@ -20,6 +20,8 @@ const SKEWS = [-300 * DAY, -3 * DAY, -HOUR, 10 * MINUTE, 3 * DAY, 3650 * DAY];
 /** From a source's pause to the end of its commit, on an idle machine. */
 const USUAL_RUN = 700;
 const LONGEST_DELAY = 400;
+/** For the faults that are nothing without a run. */
+const LONG_WAIT = 15 * SECOND;
 
 /** Asks for a backup, and strikes in the middle of it if it comes soon. */
 function inRun(weight: number, strike: (device: Device) => Heal | Promise<Heal>): Fault {
@@ -91,13 +93,13 @@ export const FAULTS = {
     target: 'device',
     weight: 2,
     strike: async ({ devices }, victim) =>
-      (await devices[victim].runPauses()) ? devices[victim].reboot() : undefined,
+      (await devices[victim].runPauses(LONG_WAIT)) ? devices[victim].reboot() : undefined,
   },
   'hang-job': {
     target: 'device',
     weight: 1,
     async strike({ devices }, victim) {
-      const jobs = (await devices[victim].runPauses()) ? devices[victim].jobs() : [];
+      const jobs = (await devices[victim].runPauses(LONG_WAIT)) ? devices[victim].jobs() : [];
       // Nobody thaws it: ending it is the product's task.
       return signal(jobs, 'SIGSTOP') ? () => until(() => !jobs.some(isAlive)) : undefined;
     },

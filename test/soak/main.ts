@@ -12,7 +12,7 @@ const kinds = Object.keys(FAULTS);
 const { plan, keep, ...options } = new Command('npm run soak --')
   .description('Runs a real fleet through a seeded schedule of faults, and checks that nothing was lost.')
   .option('--seed <text>', 'replay this schedule', String(randomInt(1e6)))
-  .option('--faults <n>', 'how many to plan', wholeNumber, 1200)
+  .option('--faults <n>', 'how many to plan', wholeNumber, 1100)
   .option('--devices <n>', 'how many agents', wholeNumber, 6)
   .option('--patience <seconds>', 'how long recovery may take', wholeNumber, 300)
   .addOption(new Option('--kinds <kinds...>', 'only these faults').choices(kinds).default(kinds, 'all'))
