@@ -31,7 +31,7 @@ export async function openTransfer(reader: BlobReader, { tree: root, path }: Wan
     throw errors.invalid_request(`${displayPath(path)} is a ${node!.type}, which has no content to download`);
   }
   return {
-    bytes: contentLength(reader, node.content),
+    bytes: await contentLength(reader, node.content),
     chunks: inChunks(path, readContent(reader, node.content)),
   };
 }

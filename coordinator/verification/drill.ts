@@ -1,5 +1,5 @@
 import { randomInt } from 'node:crypto';
-import { contentLength, readContent } from '../../shared/browse/content.js';
+import { claimedContentLength, readContent } from '../../shared/browse/content.js';
 import { walkTree, type WalkedEntry } from '../../shared/browse/walk.js';
 import type { Id } from '../../shared/repository/layout.js';
 import { MIB } from '../../shared/sizes.js';
@@ -59,7 +59,7 @@ function withinAllowance(reader: Soundness, sample: Id[][]): Id[][] {
   let room = BYTES_PER_SOURCE;
   let large: Id[] | undefined;
   for (const content of sample) {
-    const size = contentLength(reader, content);
+    const size = claimedContentLength(reader, content);
     if (size > room) large ??= content;
     else {
       chosen.push(content);
@@ -69,7 +69,7 @@ function withinAllowance(reader: Soundness, sample: Id[][]): Id[][] {
   if (!large) return chosen;
   const start = randomInt(large.length);
   let end = start;
-  do room -= reader.dataLength(large[end++]!);
+  do room -= reader.claimedLength(large[end++]!);
   while (room > 0 && end < large.length);
   return [...chosen, large.slice(start, end)];
 }

@@ -1,4 +1,4 @@
-import { contentLength } from '../browse/content.js';
+import { claimedContentLength } from '../browse/content.js';
 import { diffTrees } from '../browse/diff.js';
 import { TreeAudit } from '../check/tree-audit.js';
 import { errors } from '../errors.js';
@@ -96,7 +96,7 @@ function changedBytes(reader: BlobReader, audit: TreeAudit, previousTree: Id, tr
         after?.type === 'file' &&
         !(before && isUntouched(before, after) && haveSameContent(before, after))
       ) {
-        bytes += contentLength(reader, after.content);
+        bytes += claimedContentLength(reader, after.content);
       }
     }
     compared.set(from + to, bytes);

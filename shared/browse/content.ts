@@ -1,7 +1,6 @@
-import { errors } from '../errors.js';
 import { openBlob } from '../repository/blob.js';
 import { fetchedBlob, type BlobReader, type FetchedBlobs } from '../repository/blob-reader.js';
-import { shortId, type Id } from '../repository/layout.js';
+import type { Id } from '../repository/layout.js';
 import { MIB } from '../sizes.js';
 
 const BYTES_PER_FETCH = 4 * MIB;
@@ -16,8 +15,14 @@ interface Fetch {
   blobs: Promise<FetchedBlobs>;
 }
 
-export function contentLength(reader: BlobReader, content: Id[]): number {
-  return content.reduce((sum, id) => sum + reader.dataLength(id), 0);
+/** Exactly what `readContent` gives, unless that fails. */
+export async function contentLength(reader: BlobReader, content: Id[]): Promise<number> {
+  return (await reader.dataLengths(content)).reduce((sum, length) => sum + length, 0);
+}
+
+/** For figures. It reads nothing. */
+export function claimedContentLength(reader: BlobReader, content: Id[]): number {
+  return content.reduce((sum, id) => sum + reader.claimedLength(id), 0);
 }
 
 /** A file's bytes in order, each piece verified. */
@@ -73,13 +78,6 @@ function storedLength(reader: BlobReader, id: Id): number {
 
 async function* bytesOf(reader: BlobReader, fetch: Fetch): AsyncGenerator<Buffer> {
   const { blobs } = await fetch.blobs;
-  for (const part of fetch.parts) yield typeof part === 'string' ? opened(reader, blobs, part) : part;
-}
-
-function opened(reader: BlobReader, blobs: FetchedBlobs['blobs'], id: Id): Buffer {
-  const piece = openBlob(reader.repository.cipher, fetchedBlob(blobs, id));
-  // A tar header or a Content-Length has already promised that length.
-  if (piece.length !== reader.dataLength(id))
-    throw errors.data_damaged(`Blob ${shortId(id)}`, 'its length is not the one in the index');
-  return piece;
+  for (const part of fetch.parts)
+    yield typeof part === 'string' ? openBlob(reader.repository.cipher, fetchedBlob(blobs, part)) : part;
 }

@@ -50,7 +50,7 @@ async function* entriesOf(
       continue;
     }
     if (key !== undefined) firstLinks.set(key, entry.path);
-    const size = contentLength(reader, node.content);
+    const size = await contentLength(reader, node.content);
     yield [headersFor(entry.path, node, size), ...node.content, padding(size)];
   }
   yield [Buffer.alloc(2 * BLOCK_BYTES)];

@@ -9,7 +9,7 @@ import { openBlob, plainLength, reusableBuffer, type BlobType, type SealedBlob }
 import type { BlobLocation } from './blob-index.js';
 import { confirmDamage } from './damage.js';
 import { takeInventory, type Inventory } from './inventory.js';
-import { keyOf, type Id } from './layout.js';
+import { keyOf, shortId, type Id } from './layout.js';
 import type { Repository } from './repository.js';
 import { sliceTree, type TreeSlice } from './tree.js';
 
@@ -49,6 +49,7 @@ interface PackRun extends ByteRange {
 export class BlobReader {
   private readonly windows = new LRUCache<string, Promise<Buffer>>({ maxSize: WINDOW_BYTES_KEPT });
   private readonly inTurn = pLimit(READS);
+  private readonly provenLengths = new Map<Id, number>();
 
   constructor(
     readonly repository: Repository,
@@ -60,8 +61,29 @@ export class BlobReader {
     return new BlobReader(repository, await takeInventory(repository, { salvage: true }));
   }
 
-  dataLength(id: Id): number {
+  /** One header's word, which is good for figures only. */
+  claimedLength(id: Id): number {
     return plainLength(this.copiesOf('data', id)[0]!);
+  }
+
+  /** What each data blob will measure if it can be read. Where its copies disagree, one that hashes right decides. */
+  async dataLengths(ids: Id[]): Promise<number[]> {
+    const lengths: number[] = [];
+    for (const id of ids) {
+      const copies = this.copiesOf('data', id);
+      const claimed = plainLength(copies[0]!);
+      const isAgreed = copies.every((copy) => plainLength(copy) === claimed);
+      lengths.push(isAgreed ? claimed : (this.provenLengths.get(id) ?? (await this.proveLength(id, copies))));
+    }
+    return lengths;
+  }
+
+  private async proveLength(id: Id, copies: BlobLocation[]): Promise<number> {
+    const found = (await this.findSound([copies]))[0]!;
+    if (typeof found === 'string') throw errors.data_damaged(`Blob ${shortId(id)}`, 'no copy of it is sound');
+    // A copy opens only at the length that it states.
+    this.provenLengths.set(id, plainLength(found.copy));
+    return plainLength(found.copy);
   }
 
   async readTree(id: Id): Promise<TreeSlice[]> {

@@ -6,8 +6,8 @@ import type { Id } from './layout.js';
 export const MAX_COPIES = 64;
 
 /**
- * Why a device's pack must not join the index, if it must not. Its header is only its word: a false length for a
- * blob that older snapshots need would spoil their files, and each further copy slows every look-up of a blob.
+ * Why a device's pack must not join the index, if it must not. Its header is only its word: restic trusts the
+ * length that any one copy of a blob states, and each further copy slows every look-up of a blob.
  */
 export function falseClaimIn(blobs: PackedBlob[], index: BlobIndex): string | undefined {
   const seen: Record<BlobType, Map<Id, { copies: number; length: number }>> = {
@@ -18,7 +18,9 @@ export function falseClaimIn(blobs: PackedBlob[], index: BlobIndex): string | un
     let known = seen[blob.type].get(blob.id);
     if (!known) {
       const stored = index.locate(blob.type, blob.id);
-      known = { copies: stored.length, length: plainLength(stored[0] ?? blob) };
+      // A commit does not see condemned or damaged packs, so the stored copies may disagree among themselves.
+      const alike = stored.find((copy) => plainLength(copy) === plainLength(blob));
+      known = { copies: stored.length, length: plainLength(alike ?? stored[0] ?? blob) };
       seen[blob.type].set(blob.id, known);
     }
     if (known.length !== plainLength(blob)) return 'it gives a stored blob another length';

@@ -58,7 +58,7 @@ export class EntryWriter {
   async add(target: TargetDirectory, path: BytePath, node: TreeNode): Promise<void> {
     let extents: Extent[];
     try {
-      extents = this.extentsOf(node);
+      extents = await this.extentsOf(node);
     } catch (error) {
       return void this.run.record(path, failure(error));
     }
@@ -204,11 +204,9 @@ export class EntryWriter {
     pending.target.release();
   }
 
-  private extentsOf(node: TreeNode): Extent[] {
+  private async extentsOf({ content }: TreeNode): Promise<Extent[]> {
+    const lengths = await this.run.reader.dataLengths(content);
     let end = 0;
-    return node.content.map((id) => {
-      const length = this.run.reader.dataLength(id);
-      return { id, offset: (end += length) - length, length };
-    });
+    return lengths.map((length, at) => ({ id: content[at]!, offset: (end += length) - length, length }));
   }
 }

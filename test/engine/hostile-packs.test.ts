@@ -1,17 +1,26 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { CompressStream } from 'zstd-napi';
 import { buffer } from 'node:stream/consumers';
+import { setImmediate } from 'node:timers/promises';
 import { verifyCommit } from '../../shared/backup/verify-commit.js';
-import { readContent } from '../../shared/browse/content.js';
+import { contentLength, readContent } from '../../shared/browse/content.js';
 import { walkTree } from '../../shared/browse/walk.js';
 import { BlobReader } from '../../shared/repository/blob-reader.js';
 import { readDocument } from '../../shared/repository/documents.js';
+import { writeIndex } from '../../shared/repository/index-files.js';
 import { idOf, keyOf, MAX_DEPTH, MAX_TREE_BYTES } from '../../shared/repository/layout.js';
 import { MAX_COPIES } from '../../shared/repository/pack-claims.js';
 import { openRepository } from '../../shared/repository/repository.js';
+import { listSnapshots } from '../../shared/repository/snapshots.js';
+import { without } from '../../shared/repository/unsound.js';
 import { compress } from '../../shared/repository/zstd.js';
+import { restore } from '../../shared/restore/restore.js';
 import { MIB } from '../../shared/sizes.js';
+import { altered } from '../../shared/storage/views.js';
 import { Forge, MEMORY_PASSWORD, memoryRepository, storeForgedPack } from '../harness/forge.js';
+import { scratchFolder } from '../harness/scratch.js';
 
 const ID = 'ab'.repeat(32);
 const dir = (name: string, subtree: string) => ({ name, type: 'dir', subtree });
@@ -100,6 +109,36 @@ test('a pack that gives an old blob another length, or countless copies, never j
   const restoring = await BlobReader.open(repository);
   const { node } = (await walkTree(restoring, tree).next()).value!;
   expect(String(await buffer(readContent(restoring, node.content)))).toBe('precious');
+});
+
+test('a false length that was indexed while the true copy was condemned spoils no restore', async () => {
+  const repository = await memoryRepository();
+  const forge = new Forge(repository);
+  const content = ['precious', ' data'].map((text) => forge.blob('data', text));
+  await forge.storeSnapshot(forge.tree({ name: 'a', type: 'file', mode: 0o644, size: 13, content }));
+  const honest = [...repository.storage.objects.keys()].filter((key) => /^(data|index)\//.test(key));
+
+  await storeForgedPack(repository, [{ id: content[0]!, stored: Buffer.from('short') }]);
+  const tree = forge.tree();
+  await forge.storePacks();
+  const { packs } = await verifyCommit(without(repository, new Set(honest)), { tree });
+  expect(packs).toHaveLength(2);
+  await writeIndex(repository, packs);
+  // Index files are taken in as they arrive, so the false one comes first when the true one is slow.
+  const storage = altered(repository.storage, {
+    async read(key, range) {
+      if (honest.includes(key)) await setImmediate();
+      return repository.storage.read(key, range);
+    },
+  });
+  const reader = await BlobReader.open({ ...repository, storage });
+  expect(reader.claimedLength(content[0]!)).toBe(5);
+  expect(await contentLength(reader, content)).toBe(13);
+  expect(String(await buffer(readContent(reader, content)))).toBe('precious data');
+
+  const target = scratchFolder();
+  await restore({ ...repository, storage }, (await listSnapshots(repository))[0]!, { target });
+  expect(readFileSync(join(target, 'a'), 'utf8')).toBe('precious data');
 });
 
 test('a document is not inflated past its limit, whether or not it states its length', async () => {
