@@ -37,6 +37,8 @@ export class ThreadPool<Task, Result> {
       // Piscina tries require() before import(), and Node 20 aborts if a thread is ended while that loads a module.
       execArgv: ['--no-experimental-require-module'],
     });
+    // A thread that fails between tasks has cost nothing, and is replaced. Unheard, it would end the process.
+    this.threads.on('error', () => undefined);
   }
 
   /** `signal` ends the task with its thread. */
