@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { setImmediate } from 'node:timers/promises';
 import type { ServerWritableStream } from '@grpc/grpc-js';
+import { LRUCache } from 'lru-cache';
 import { z } from 'zod';
 import { SECOND } from '../../shared/clock.js';
 import type * as wire from '../../shared/generated/bkp/v1/repository.js';
@@ -13,6 +14,7 @@ import { heldJob, renewBackupLease } from '../jobs/lease.js';
 import type { Owner } from '../repositories/managed.js';
 import type { Services } from '../services.js';
 import { claimDeviceQuota, releaseDeviceQuota } from '../storage/device-quota.js';
+import { URL_LIFETIME } from '../storage/fleet-storage.js';
 import type { SignedRequest } from '../storage/open.js';
 import { claimQuota } from '../storage/quota.js';
 import { checked, identify, statusFor, unary } from './calls.js';
@@ -22,6 +24,7 @@ const OBJECTS_PER_BATCH = 2000;
 /** Signing never waits for anything, so a long list would hold up everyone else. */
 const KEYS_PER_TURN = 20;
 const MAX_COMMIT_TEXT_BYTES = 128 * 1024;
+const CLAIMS_REMEMBERED = 10_000;
 
 const isObjectKey = (key: string): boolean =>
   key === CONFIG_KEY || isPackKey(key) || /^(keys|index|snapshots|locks)\/[0-9a-f]{64}$/.test(key);
@@ -60,6 +63,8 @@ export function repositoryService(services: Services): wire.RepositoryServiceSer
   const { clock, commits, log, repositories } = services;
   const { ignoresMd5 } = services.fleetStorage;
   const packOrder = ignoresMd5 ? packContent.extend({ md5: z.instanceof(Buffer) }) : packContent;
+  /** An agent signs a pack anew for each try, so an outage of storage would otherwise use up quotas. */
+  const claimed = new LRUCache<string, true>({ max: CLAIMS_REMEMBERED, ttl: URL_LIFETIME });
   const onTheWire = ({ url, headers, expiresAt }: SignedRequest): wire.SignedUrl => ({
     url,
     headers,
@@ -97,7 +102,11 @@ export function repositoryService(services: Services): wire.RepositoryServiceSer
       if (request.key !== keyOf('data', content.sha256.toString('hex'))) throw errors.packs_only();
       await renewBackupLease(services, leaseFrom(agent, request.lease));
       const signed = await repositories.signPut(agent, request.key, content);
-      await claimSpace(services, agent, content.size);
+      const claim = `${agent.device_id} ${request.key} ${content.size}`;
+      if (!claimed.has(claim)) {
+        await claimSpace(services, agent, content.size);
+        claimed.set(claim, true);
+      }
       return { url: onTheWire(signed) };
     }),
 

@@ -41,7 +41,7 @@ test("signing stops at a customer's quota, between samples and under racing devi
 test("signing stops at the platform's quota, for all customers together, at no cost to their own quotas", async () => {
   const { id: tenant } = await rig.api.post('/api/tenants', { name: 'Capped', storage_quota_bytes: 6000 });
   const runs = [await rig.startBackup({ tenant }), await rig.startBackup()];
-  for (const run of runs) await upload(run, 1);
+  for (const run of runs) await upload(run, 2);
   await sample(rig.api);
   const { bytes } = await rig.api.get<{ bytes: number }>('/api/storage/usage');
   const setQuota = (storage_quota_bytes: number | null) =>
@@ -103,6 +103,13 @@ test("signing stops at a device's quota, on all coordinators together, whether o
   await rig.api.call('PATCH', path, { quota_bytes: null });
   expect(await concerns()).toEqual([]);
   await upload(run, 5001);
+});
+
+test('a pack that is signed again for another try counts once', async () => {
+  const { agent, lease } = await rig.startBackup();
+  const pack = randomBytes(1000);
+  for (let count = 0; count < 3; count++) await agent.signPack(lease, keyOf('data', idOf(pack)), pack);
+  expect(await rig.api.get(`/api/devices/${agent.deviceId}/quota`)).toMatchObject({ used_bytes: 1000 });
 });
 
 test("the platform's default also limits a device's objects, and a pack that another quota refuses is not counted", async () => {
