@@ -27,7 +27,15 @@ export class Caller {
   reported = false;
   private reading: LimitFunction | undefined;
 
-  constructor(readonly name: string) {}
+  constructor(
+    readonly name: string,
+    readonly isAgent: boolean,
+  ) {}
+
+  /** A call that is cancelled keeps its place in the queue, and its memory, until its turn comes. */
+  get hasRoomForCall(): boolean {
+    return Math.max(this.open.calls, this.reading?.pendingCount ?? 0) < MAX_CALLS;
+  }
 
   /** Most agents only keep a link for hours on end, and never need this. */
   get readInTurn(): LimitFunction {

@@ -86,7 +86,7 @@ export class Door {
     const key = keyOf(socket);
     // By the certificate's name, which a renewal keeps.
     const name = String(socket.authorized ? socket.getPeerCertificate().subject?.CN : socket.remoteAddress);
-    const caller = this.callers.get(name) ?? this.resting.get(name) ?? new Caller(name);
+    const caller = this.callers.get(name) ?? this.resting.get(name) ?? new Caller(name, socket.authorized);
     const { connections } = caller;
     this.callers.set(name, caller);
     this.byConnection.set(key, caller);

@@ -92,8 +92,10 @@ class GuardedCall {
     // A few kilobytes could hold dozens of messages of the largest size, all inflated at once.
     if (call.incomingEncoding !== 'identity')
       return this.refuse(errors.invalid_request('messages must not be compressed'));
-    if (caller.open.calls >= MAX_CALLS) return this.refuse(errors.too_many_calls(MAX_CALLS, 'calls'));
-    if (method.responseStream && caller.open.streams >= MAX_STREAMS)
+    // One address may be a whole fleet that is enrolling. Strangers are bounded by their connections instead.
+    const { isAgent } = caller;
+    if (isAgent && !caller.hasRoomForCall) return this.refuse(errors.too_many_calls(MAX_CALLS, 'calls'));
+    if (isAgent && method.responseStream && caller.open.streams >= MAX_STREAMS)
       return this.refuse(errors.too_many_calls(MAX_STREAMS, 'streams'));
 
     this.counted = true;
@@ -102,7 +104,8 @@ class GuardedCall {
       if (++this.pieces === MAX_PIECES)
         this.refuse(errors.invalid_request('a message came in too many pieces'));
     });
-    this.after(1, () => (method.requestStream ? read() : void caller.readInTurn(() => this.takeTurn(read))));
+    if (method.requestStream || !isAgent) this.after(1, read);
+    else this.after(1, () => void caller.readInTurn(() => this.takeTurn(read)));
   }
 
   /** Lasts until the whole request is here. */

@@ -77,6 +77,24 @@ test('an agent gets only so many streams, calls and connections, and others are 
   await until(async () => (await connections.at(-1)!.call(OPEN, EMPTY)).code === Number(status.OK));
 });
 
+test('strangers that stall do not keep others at their address from enrolling', async () => {
+  const { address, ca } = await rig.addAgent();
+  for (let count = 0; count < 4; count++) {
+    const stranger = await RawConnection.open({ address, ca });
+    times(3, () => stranger.start(ENROLL));
+    expect(await stranger.call(ENROLL, framed(Buffer.from('0aff', 'hex')))).toMatchObject(invalid('be read'));
+  }
+  await rig.addAgent();
+});
+
+test('calls that are cancelled while they wait for their turn do not pile up', async () => {
+  const raw = await RawConnection.open(await rig.addAgent());
+  times(8, () => raw.start(OPEN));
+  const expired = () => Promise.all(times(64, () => raw.start(OPEN, { 'grpc-timeout': '1m' })).map(ended));
+  const ended = ({ stream, status }: ReturnType<typeof raw.start>) => status.finally(() => stream.close());
+  await until(async () => (await expired()).some(({ details }) => details.includes('256 calls')));
+});
+
 test('a flood waits, while another device is backed up', async () => {
   const link = await (await rig.addAgent()).connect();
   const result = JobResult.create({ warnings: ['x'.repeat(MIB)] });
