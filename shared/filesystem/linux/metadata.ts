@@ -23,9 +23,9 @@ const removexattr = onAnyHandle('int', 'removexattr', 'const char *');
 const futimens = declare('int futimens(int, void *)');
 const utimensat = declare('int utimensat(int, const char *, void *, int)');
 
-/** The kernel's limit, both on a value and on the list of names. */
 /** Of one entry. No reader would take a node with much more. */
 const MAX_ATTRIBUTE_BYTES = 64 * 1024 * 1024;
+/** The kernel's limit, both on a value and on the list of names. */
 const attributeBytes = Buffer.allocUnsafeSlow(64 * 1024);
 const times = new BigInt64Array(4);
 
