@@ -91,6 +91,28 @@ test('retention by days goes by the time in the name', async () => {
   expect(site.stored()).toEqual([...named('20270223'), MADE]);
 });
 
+test('a clock that leaps years ahead ages no archive, and they go at their usual pace while it stays there', async () => {
+  const [older, newer] = named('20270225', '20270228');
+  const site = siteHolding([older, newer], { mode: 'days', value: 7 });
+  const removedOn = async (day: string) => {
+    site.now = new Date(day);
+    return (await site.backUp()).removed;
+  };
+  expect(await removedOn('2040-01-01')).toEqual([]);
+  expect(await removedOn('2040-01-02')).toEqual([]);
+  expect(await removedOn('2040-01-06')).toEqual([older]);
+  expect(await removedOn('2027-03-06')).toEqual([]);
+});
+
+test.for<[string, string[], number]>([
+  ['monthly', ['20270101', '20270201'], 0],
+  ['quarterly', ['20260601', '20260901', '20261201'], 1],
+])('archives that are made %s still go by their age', async ([, days, kept]) => {
+  const site = siteHolding(named(...days), { mode: 'days', value: 7 });
+  await site.backUp();
+  expect(site.stored()).toEqual([...named(...days.slice(days.length - kept)), MADE]);
+});
+
 test('an archive dated ahead stays, and pushes out neither the one just made nor the others', async () => {
   const site = siteHolding(named('20270227', '20270228', '20990101'), { mode: 'count', value: 2 });
   await site.backUp();
