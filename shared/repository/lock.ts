@@ -1,5 +1,5 @@
-import { hostname } from 'node:os';
-import { MINUTE } from '../clock.js';
+import { hostname, uptime } from 'node:os';
+import { MINUTE, SECOND } from '../clock.js';
 import { hasCode } from '../coded-error.js';
 import { errors } from '../errors.js';
 import { printable } from '../filesystem/byte-path.js';
@@ -92,7 +92,7 @@ export class RepositoryLock {
       return this.yieldToOthers();
     }
     const conflicts = this.exclusive || other.exclusive;
-    if (other.hostname === hostname() && !isRunning(other)) {
+    if (other.hostname === hostname() && hasEnded(other)) {
       await this.remove(id);
     } else if (Date.now() - Date.parse(other.time) > STALE_AFTER) {
       // Its holder may only be asleep, so it stays unless it is in our way.
@@ -152,9 +152,15 @@ async function writeLock(repository: Repository, exclusive: boolean): Promise<Id
   return document.id;
 }
 
-function isRunning({ pid, bkp_boot: then }: StoredLock): boolean {
+/** For a lock that bears this machine's name. */
+function hasEnded({ pid, time, bkp_boot: then }: StoredLock): boolean {
   const now = bootId();
-  if (then && now && then !== now) return false;
+  if (!then || !now || then === now) return !isRunning(pid);
+  // One that was written since this machine started is a namesake's, such as a container's on another host.
+  return Date.parse(time) < Date.now() - uptime() * SECOND;
+}
+
+function isRunning(pid: number): boolean {
   try {
     return process.kill(pid, 0);
   } catch (error) {

@@ -1,7 +1,7 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { rmSync } from 'node:fs';
-import { hostname } from 'node:os';
+import { hostname, uptime } from 'node:os';
 import { expect, onTestFinished, test } from 'vitest';
 import { sealDocument, storeDocument } from '../../shared/repository/documents.js';
 import { RepositoryLock } from '../../shared/repository/lock.js';
@@ -57,11 +57,22 @@ test('a live exclusive lock stops a backup, and a stale one does not', async () 
 
 test('a lock from before a power cut stops nothing, though its process id is in use again', async () => {
   const bench = await Workbench.with({ file: 'x' });
-  await plantLock(bench, { hostname: hostname(), pid: process.pid, bkp_boot: 'an earlier one' });
-  const lock = await RepositoryLock.take(bench.repository, { exclusive: true });
-  await expect(RepositoryLock.take(bench.repository)).rejects.toMatchObject({ code: 'repository_locked' });
+  const time = new Date(Date.now() - (uptime() + 60) * 1000);
+  const earlier = { hostname: hostname(), pid: process.pid, bkp_boot: 'an earlier one', time };
+  // One that is merely stale would stay, since it is in nobody's way.
+  await plantLock(bench, { ...earlier, exclusive: false });
+  const lock = await RepositoryLock.take(bench.repository);
+  await expect(RepositoryLock.take(bench.repository, { exclusive: true })).rejects.toMatchObject({
+    code: 'repository_locked',
+  });
   await lock.release();
   expect(bench.stored('locks')).toEqual([]);
+});
+
+test('a live lock of another machine with the same name is heeded', async () => {
+  const bench = await Workbench.with();
+  await plantLock(bench, { hostname: hostname(), bkp_boot: 'another machine’s' });
+  await expect(RepositoryLock.take(bench.repository)).rejects.toMatchObject({ code: 'repository_locked' });
 });
 
 test('an empty lock file, as a cut upload leaves, stops nothing; a garbled one says what to do', async () => {
