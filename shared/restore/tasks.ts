@@ -122,8 +122,26 @@ export function createTasks({ key, rootTree }: { key: Uint8Array; rootTree: Id }
     }
   }
 
-  /** Those that replace something wait under their partial names, for one flush in place of an fsync each. */
+  /** Each handle hears of a lost write only once, so a batch opens its own, before it writes. */
   function writeEntries({ entries, blobs }: { entries: PlannedEntry[]; blobs: Blobs }): Outcome[] {
+    const handles = new Map<number, number>();
+    try {
+      for (const { flushFirst, directory } of entries) {
+        if (flushFirst === undefined || handles.has(flushFirst)) continue;
+        try {
+          handles.set(flushFirst, system.openForReading(directory, '.' as BytePath));
+        } catch {
+          // We may not read this directory. The shared handle flushes as well.
+        }
+      }
+      return writeBatch(entries, blobs, (fileSystem) => flush(handles.get(fileSystem) ?? fileSystem));
+    } finally {
+      for (const fd of handles.values()) system.closeHandle(fd);
+    }
+  }
+
+  /** Those that replace something wait under their partial names, for one flush in place of an fsync each. */
+  function writeBatch(entries: PlannedEntry[], blobs: Blobs, flushOf: typeof flush): Outcome[] {
     const made = entries.map((entry) => {
       const makeAs = (partial: BytePath): string[] => make(entry, partial, blobs);
       return outcomeOf(() =>
@@ -137,7 +155,7 @@ export function createTasks({ key, rootTree }: { key: Uint8Array; rootTree: Id }
       const { flushFirst } = entry;
       const { error, warnings = [] } = made[position]!;
       if (flushFirst === undefined || error !== undefined) return made[position]!;
-      const flushed = flushes.get(flushFirst) ?? flush(flushFirst);
+      const flushed = flushes.get(flushFirst) ?? flushOf(flushFirst);
       flushes.set(flushFirst, flushed);
       if (flushed.error !== undefined) {
         discard(entry.directory, partialName(rootTree, entry.node.name));
