@@ -52,9 +52,10 @@ export class Staging {
   }
 
   /** The folder's own owner and mode come last, because they open it to others. */
-  setRoot({ mode, uid, gid }: Manifest['root']): void {
+  async setRoot({ mode, uid, gid }: Manifest['root']): Promise<void> {
     this.setMetadata({ path: '.' as BytePath, type: 'dir', mode, uid, gid, mtime: new Date(), size: 0 });
-    fs.fsyncSync(this.fd);
+    // Not fsync, which some network file systems refuse for a folder.
+    (await loadSystemCalls()).syncFileSystem(this.fd);
   }
 
   close(): void {

@@ -60,7 +60,7 @@ export async function unpack(
     if (!manifest && seen.entries === 0) throw new Error('it holds nothing');
     await staging.finish();
     root = manifest?.root ?? root;
-    if (root) staging.setRoot(root);
+    if (root) await staging.setRoot(root);
   } catch (error) {
     throw error instanceof BkpError ? error : errors.archive_unusable(archive, causeOf(error));
   } finally {
