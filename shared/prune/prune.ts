@@ -53,10 +53,10 @@ export async function prune(repository: Repository, options: PruneOptions = {}):
     const stay = new Set(packs.filter((pack) => pack.liveBytes > 0).map(({ id }) => id));
     const superseded = await reindex(found, stay);
     const dead = packs.filter(({ id }) => !stay.has(id));
-    options.signal?.throwIfAborted();
-    await lock.confirm();
     // A snapshot or an index that a power cut brought back would point at what goes now.
     for (const folder of ['snapshots/', 'index/']) await storage.flush?.(folder);
+    options.signal?.throwIfAborted();
+    await lock.confirm();
     const keys = [...superseded.map((id) => keyOf('index', id)), ...dead.map(({ id }) => keyOf('data', id))];
     const locked = new Set(await removeIndexesAndPacks(storage, found.inventory, keys));
 
