@@ -33,6 +33,11 @@ export function explainRefusal(location: string, key: string, { status, code, me
   return storageErrors.storage_unavailable(location, `${message} (HTTP ${status})`);
 }
 
+/** A 404 with neither a code nor a request id. Nothing is missing for that. */
+export function notTheServer(location: string): BkpError {
+  return storageErrors.storage_unavailable(location, 'something else answers for it (HTTP 404)');
+}
+
 /** HTTP has no empty range, so that asks for one byte, which `cutToRange` drops. */
 export function rangeHeader({ offset, length }: ByteRange): string {
   return length === 0 ? 'bytes=0-0' : `bytes=${offset}-${offset + length - 1}`;

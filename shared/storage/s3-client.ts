@@ -3,7 +3,7 @@ import { S3Client, S3ServiceException, type S3ClientConfig } from '@aws-sdk/clie
 import { MINUTE, SECOND } from '../clock.js';
 import { BkpError, messageOf } from '../coded-error.js';
 import { storageErrors } from './errors.js';
-import { explainRefusal } from './http.js';
+import { explainRefusal, notTheServer } from './http.js';
 import { checkedKey } from './key.js';
 
 export interface Bucket {
@@ -75,8 +75,7 @@ export async function explaining<T>(bucket: Bucket, key: string, call: () => Pro
 
 function explainException({ location, region }: Bucket, key: string, error: S3ServiceException): BkpError {
   const status = statusOf(error);
-  if (status === 0)
-    return storageErrors.storage_unavailable(location, 'something else answers for it (HTTP 404)');
+  if (status === 0) return notTheServer(location);
   // The SDK has set its clock by this answer, so the next attempt is on time.
   if (error.name === 'RequestTimeTooSkewed') {
     return storageErrors.storage_unavailable(location, "its clock is far from this machine's");

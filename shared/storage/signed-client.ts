@@ -6,7 +6,7 @@ import { BkpError, messageOf } from '../coded-error.js';
 import { TunnelingAgent } from '../network/tunnel.js';
 import { storageErrors } from './errors.js';
 import { Forwarding } from './forwarding.js';
-import { cutToRange, explainRefusal, rangeHeader, readBody } from './http.js';
+import { cutToRange, explainRefusal, notTheServer, rangeHeader, readBody } from './http.js';
 import { COORDINATOR_SIGNATURE, type SignedRequest } from './signed-request.js';
 import type { ByteRange } from './storage.js';
 import { Wire } from './wire.js';
@@ -61,6 +61,10 @@ export class SignedUrlClient {
       const body = await readBody(response);
       const code = xmlField(body, 'Code') ?? '';
       const message = xmlField(body, 'Message') ?? response.statusMessage ?? 'no reason given';
+      // The coordinator's folder gives no reasons. A bucket does, so this is a proxy whose server is down.
+      const isNamed = code !== '' || 'x-amz-request-id' in response.headers;
+      if (status === 404 && !isNamed && !url.searchParams.has(COORDINATOR_SIGNATURE))
+        throw notTheServer(url.origin);
       throw explainRefusal(url.origin, key, { status, code, message });
     } catch (error) {
       this.signal?.throwIfAborted();

@@ -19,6 +19,7 @@ import { openRepositoryStorage, openStorage } from '../../shared/storage/open.js
 import { openBucket } from '../../shared/storage/s3-client.js';
 import { removeVersion } from '../../shared/storage/s3-versions.js';
 import { S3Storage } from '../../shared/storage/s3.js';
+import { SignedUrlClient } from '../../shared/storage/signed-client.js';
 import { awsStandIn, page, refusal, version, xml, type Reply, type Script } from '../harness/aws-stand-in.js';
 import { fleetStorageAt, keysIn, useEnvironment } from '../harness/fleet-storage.js';
 import { silentLog } from '../harness/mongo.js';
@@ -84,6 +85,10 @@ describe('a refusal', () => {
       await expect(storage.read('key')).rejects.toMatchObject(passing);
       await expect(storage.extendLock('key', new Date())).rejects.toMatchObject(passing);
       await expect(new S3Storage(bucket).features()).rejects.toMatchObject(passing);
+      const client = new SignedUrlClient('');
+      onTestFinished(() => client.close());
+      const signed = { url: `${bucket.endpoint}/backups/key`, headers: {} };
+      await expect(client.get('key', signed)).rejects.toMatchObject(passing);
     },
   );
 
