@@ -3,8 +3,9 @@ import type { Context } from '../context.js';
 import { batchesOf } from '../database/batches.js';
 import type { RepositoryRecord } from '../maintenance/record.js';
 import { prefixOf } from '../repositories/managed.js';
-import { NOTHING } from '../storage/device-quota.js';
+import { NOTHING, usageOf } from '../storage/device-quota.js';
 import type { Census } from './census.js';
+import { addTo } from './listing.js';
 
 const WRITES_AT_ONCE = 1000;
 
@@ -14,6 +15,18 @@ type Standing = Pick<RepositoryRecord, '_id' | 'tenant_id' | 'device_id' | 'sign
 export function deviceStandings({ db }: Context): Promise<Standing[]> {
   const projection = { tenant_id: 1, device_id: 1, signed: 1, counted: 1 };
   return db.repositories.find({}, { projection }).toArray();
+}
+
+/** Counts each repository that could not be listed as its quota does: what was last found, and all signed since. */
+export async function carryOverUnlisted({ db, log }: Context, census: Census): Promise<void> {
+  for (const [prefix, problem] of census.unlisted) {
+    const [tenant_id = '', _id = ''] = prefix.split('/');
+    const record = await db.repositories.findOne({ _id, tenant_id });
+    const usage = usageOf(record);
+    log.warn({ prefix, problem }, 'A repository could not be listed, so its last count is carried over');
+    census.repositories.set(prefix, usage);
+    for (const count of [census.total, census.prefixes.get(tenant_id)!]) addTo(count, usage);
+  }
 }
 
 /** Records what a walk found of each device, which its quota then starts from. */

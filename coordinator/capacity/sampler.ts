@@ -10,7 +10,7 @@ import { errors } from '../errors.js';
 import { SAMPLE_LEASE, SAMPLE_LIMIT, SAMPLE_RETRY } from '../margins.js';
 import { whileRenewing } from '../repeat.js';
 import type { CensusTaker } from './census-thread.js';
-import { deviceStandings, publishDeviceCounts } from './device-counts.js';
+import { carryOverUnlisted, deviceStandings, publishDeviceCounts } from './device-counts.js';
 import { dayOf, publishSample, signedSoFar } from './samples.js';
 
 const PLATFORM = 'platform';
@@ -129,6 +129,7 @@ export class Sampler {
         const standings = _id === PLATFORM ? await deviceStandings(this.context) : [];
         const census = await this.takeCensus(scope.tenant_id, stop);
         if (!(await renew())) return;
+        await carryOverUnlisted(this.context, census);
         await publishDeviceCounts(this.context, standings, census);
         await publishSample(this.context, scope, census, sampled_at, signed);
       });

@@ -21,6 +21,7 @@ const censusOf = (bytes: number): Census => ({
   total: { bytes, objects: 1 },
   prefixes: new Map(),
   repositories: new Map(),
+  unlisted: new Map(),
 });
 
 async function emptyFleet() {
@@ -30,6 +31,7 @@ async function emptyFleet() {
   clock.time = new Date('2026-03-01T01:00:00Z');
   const context = { db, clock, log: silentLog, timing: readSettings({}).timing };
   return {
+    db,
     clock,
     start: (walk: CensusTaker = () => Promise.resolve(censusOf(1))) => new Sampler(context, walk),
     samples: () => db.samples.find().sort({ sampled_at: 1, _id: 1 }).toArray(),
@@ -125,7 +127,7 @@ test('a walk that a shutdown cuts short is left to the next coordinator at once'
   expect(await samples()).toHaveLength(1);
 });
 
-test('prefixes are walked in parallel, and one that fails fails the count', async () => {
+test('prefixes are walked in parallel, and the count fails if none can be listed', async () => {
   let begun = 0;
   const listing: Listing = {
     location: 'test',
@@ -140,4 +142,27 @@ test('prefixes are walked in parallel, and one that fails fails the count', asyn
   await expect(takeCensus({ ...listing, below: () => Promise.reject(new Error('down')) })).rejects.toThrow(
     'down',
   );
+});
+
+test('a repository that cannot be listed keeps its last count, and stops no sample', async () => {
+  const { db, start, samples } = await emptyFleet();
+  const count = (bytes: number) => ({ bytes, objects: 1 });
+  const counted = { found: count(100), signed: count(5) };
+  await db.repositories.insertOne({
+    _id: 'b',
+    device_id: 'b',
+    tenant_id: 'a',
+    counted,
+    signed: count(25),
+  } as never);
+  const listing: Listing = {
+    location: 'test',
+    level: (folder) => Promise.resolve({ ...count(0), folders: [`${folder}a/`, `${folder}b/`] }),
+    below: (folder) => (folder === 'a/b/' ? Promise.reject(new Error('broken')) : Promise.resolve(count(1))),
+  };
+  await start(() => takeCensus(listing)).tick();
+  expect(await samples()).toMatchObject([{ bytes: 123 }]);
+  expect(await db.repositories.findOne()).toMatchObject({
+    counted: { found: count(120), signed: count(25) },
+  });
 });
