@@ -5,6 +5,7 @@ import type { Limits } from '../../shared/network/rate.js';
 import { openRepository, type Repository } from '../../shared/repository/repository.js';
 import { retry, type RetryOptions } from '../../shared/retry.js';
 import { distant } from '../../shared/storage/distant.js';
+import { isFragileSize } from '../../shared/storage/fragile-size.js';
 import { SignedUrlClient } from '../../shared/storage/signed-client.js';
 import { Wire } from '../../shared/storage/wire.js';
 import type { Identity } from '../state/identity.js';
@@ -33,11 +34,8 @@ export async function openManagedRepository(
     urls.close();
   };
   try {
-    const storage = distant(
-      new RemoteStorage(identity.coordinator, gateway, urls, onProgress),
-      wire,
-      options,
-    );
+    const remote = new RemoteStorage(identity.coordinator, gateway, urls, onProgress);
+    const storage = { ...distant(remote, wire, options), shunsSize: isFragileSize };
     const password = await retry(() => gateway.password(), options);
     // A repository that is only lent leaves nothing on the borrower.
     const own = access.deviceId === identity.device_id;

@@ -3,6 +3,7 @@ import { getSignedUrl } from '@aws-sdk/s3-request-presigner';
 import { posix } from 'node:path';
 import { SECOND } from '../../shared/clock.js';
 import { retry } from '../../shared/retry.js';
+import { isFragileSize } from '../../shared/storage/fragile-size.js';
 import { PATIENCE } from '../../shared/storage/retrying.js';
 import { addressOf, explaining, openBucket } from '../../shared/storage/s3-client.js';
 import type { SignedRequest } from '../../shared/storage/signed-request.js';
@@ -11,7 +12,7 @@ import { URL_LIFETIME, type FleetStorage, type FleetStorageOptions } from './fle
 import { openGuardedBucket } from './guarded-bucket.js';
 import { enforcesLock } from './lock-probe.js';
 import { minioSessions } from './minio-session.js';
-import { pinsForGet, pinsForPut, type Pins } from './pins.js';
+import { minioBallast, pinsForGet, pinsForPut, type Pins } from './pins.js';
 import { identifyServer } from './server-make.js';
 import { findTampering, undoTampering } from './tampering.js';
 
@@ -74,7 +75,8 @@ export async function openFleetBucket({ url, clock, log }: FleetStorageOptions):
     async signPut(key, content, lockedUntil) {
       const creation = await s3.creationOf(key, content, lockedUntil);
       const until = creation.ObjectLockRetainUntilDate;
-      return sign(key, new PutObjectCommand(creation), pinsForPut(server, until !== undefined), {
+      const pins = pinsForPut(server, until !== undefined);
+      const headers = {
         'content-length': String(content.size),
         'content-md5': content.md5.toString('base64'),
         'x-amz-checksum-sha256': content.sha256.toString('base64'),
@@ -83,7 +85,10 @@ export async function openFleetBucket({ url, clock, log }: FleetStorageOptions):
           'x-amz-object-lock-mode': 'COMPLIANCE',
           'x-amz-object-lock-retain-until-date': until.toISOString().replace('.000Z', 'Z'),
         }),
-      });
+      };
+      if (server.make === 'minio' && isFragileSize(content.size))
+        pins.headers = { ...pins.headers, ...minioBallast({ ...pins.headers, ...headers }) };
+      return sign(key, new PutObjectCommand(creation), pins, headers);
     },
     resticLocation(prefix) {
       const server = bucket.endpoint?.replace(/\/$/, '') ?? `s3.${bucket.region}.amazonaws.com`;

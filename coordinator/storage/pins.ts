@@ -1,3 +1,4 @@
+import { KIB } from '../../shared/sizes.js';
 import type { Server } from './server-make.js';
 
 /**
@@ -44,6 +45,21 @@ const MINIO_NEUTRAL = {
 const UNSENDABLE = '\x01';
 /** A version that is dated back would become the first of its key. */
 const MINIO_FORBIDDEN = [...HOLD_AND_ENCRYPTION, 'x-minio-source-mtime', 'x-minio-source-etag'];
+
+/** MinIO refuses a request whose headers' names and values, other than `Host`, come to more. */
+const MINIO_HEADER_BYTES = 8 * KIB;
+/** What agents add. Together they are shorter than any name that marks an object as encrypted. */
+const UNSIGNED = { expect: '100-continue', connection: 'keep-alive' };
+const BALLAST = 'x-bkp-ballast';
+
+/**
+ * The `X-Minio-Replication-` headers cannot be pinned, as MinIO stores them whatever their value, also from the query.
+ * This header leaves no room for them beside `signed`. Nor does it for a proxy's, so it is only for fragile sizes.
+ */
+export function minioBallast(signed: Record<string, string>): Record<string, string> {
+  const taken = Object.entries({ ...signed, ...UNSIGNED }).flat();
+  return { [BALLAST]: 'x'.repeat(MINIO_HEADER_BYTES - taken.join('').length - BALLAST.length) };
+}
 
 export function pinsForGet({ takesPrefix }: Server): Pins {
   return { headers: takesPrefix ? { 'x-forwarded-prefix': '' } : {}, inQuery: {} };

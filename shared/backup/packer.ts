@@ -1,11 +1,13 @@
+import { randomUUID } from 'node:crypto';
 import { hasCode } from '../coded-error.js';
 import { errors } from '../errors.js';
 import { alignedBuffer } from '../filesystem/system.js';
 import type { BlobType } from '../repository/blob.js';
 import { BlobIndex } from '../repository/blob-index.js';
-import { keyOf, MAX_PACK_BYTES } from '../repository/layout.js';
+import type { Cipher } from '../repository/cipher.js';
+import { idOf, keyOf, MAX_PACK_BYTES } from '../repository/layout.js';
 import { sha256Aside } from '../repository/openssl.js';
-import { HeaderCursor, PACK_OVERHEAD, sealHeader, type Pack } from '../repository/pack.js';
+import { encodeHeader, HeaderCursor, PACK_OVERHEAD, sealHeader, type Pack } from '../repository/pack.js';
 import type { Repository } from '../repository/repository.js';
 import { GIB, KIB, MIB } from '../sizes.js';
 import { asBuffer, free, movable } from '../threads/memory.js';
@@ -116,11 +118,11 @@ export class Packer {
   private close(type: BlobType): Promise<void> {
     const pack = this.open.get(type)!;
     this.open.delete(type);
-    return this.uploads.start(() => this.upload(pack));
+    return this.uploads.start(() => this.upload(type, pack));
   }
 
   /** As one pack, or as several where the link calls for smaller ones. */
-  private async upload({ blobs, header }: OpenPack): Promise<void> {
+  private async upload(type: BlobType, { blobs, header }: OpenPack): Promise<void> {
     const { cipher, storage } = this.repository;
     const blobBytes = blobs.length;
     let from: Mark = { blobs: 0, header: 0 };
@@ -130,8 +132,13 @@ export class Packer {
         this.stopping.signal.throwIfAborted();
         const { to, count } = partFrom(from, header.bytes, storage.uplink?.packBytes ?? Infinity);
         // A copy of the exact size, since headers are kept until the index is written.
-        const entries = Buffer.from(header.bytes.subarray(from.header, to.header));
-        const tail = sealHeader(cipher, entries);
+        let entries = Buffer.from(header.bytes.subarray(from.header, to.header));
+        let tail = sealHeader(cipher, entries);
+        if (storage.shunsSize?.(to.blobs - from.blobs + tail.length)) {
+          const filler = fillerBlob(cipher, type);
+          entries = Buffer.concat([entries, filler.entry]);
+          tail = Buffer.concat([filler.bytes, sealHeader(cipher, entries)]);
+        }
         let bytes: Buffer;
         if (to.blobs === blobBytes) {
           // Nothing follows the last part, so it needs no copy.
@@ -168,6 +175,16 @@ export class Packer {
     this.bytesStored += bytes.length;
     return true;
   }
+}
+
+/** A blob that nothing needs, to change a pack's size. It is like no other, and reads as a tree too. */
+function fillerBlob(cipher: Cipher, type: BlobType): { bytes: Buffer; entry: Buffer } {
+  const plain = Buffer.from(`${JSON.stringify({ nodes: [], filler: randomUUID() })}\n`);
+  const bytes = cipher.encrypt(plain);
+  return {
+    bytes,
+    entry: encodeHeader([{ id: idOf(plain), type, length: bytes.length, uncompressedLength: 0 }]),
+  };
 }
 
 /** The blobs from a mark on that fit in a pack of `packBytes`, and at least one. */

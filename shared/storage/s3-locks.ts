@@ -1,4 +1,4 @@
-import { HeadObjectCommand, PutObjectRetentionCommand } from '@aws-sdk/client-s3';
+import { GetObjectRetentionCommand, HeadObjectCommand, PutObjectRetentionCommand } from '@aws-sdk/client-s3';
 import { SECOND } from '../clock.js';
 import { statusOf, type Bucket } from './s3-client.js';
 
@@ -37,7 +37,13 @@ export async function lockVersion(bucket: Bucket, version: VersionAddress, until
     await bucket.client.send(new PutObjectRetentionCommand({ ...version, Retention: retention }));
   } catch (error) {
     if (![400, 403, 409].includes(statusOf(error))) throw error;
-    const lock = await lockOf(bucket, version);
-    if (!lock.compliance || !lock.until || lock.until < until) throw error;
+    // Not by HEAD, which MinIO refuses for a pack that its device has marked as encrypted.
+    const { Retention: lock } = await bucket.client
+      .send(new GetObjectRetentionCommand(version))
+      .catch((failure: unknown) => {
+        // A 404 here may mean no lock, and must not pass for no object.
+        throw [400, 403, 404].includes(statusOf(failure)) ? error : failure;
+      });
+    if (lock?.Mode !== 'COMPLIANCE' || !lock.RetainUntilDate || lock.RetainUntilDate < until) throw error;
   }
 }

@@ -32,6 +32,8 @@ export interface Storage {
   /** Where this is, for messages. Holds no secret. */
   readonly location: string;
   readonly uplink?: Uplink;
+  /** Whether a pack of this size might be refused, where one of a few dozen bytes more would not. */
+  readonly shunsSize?: (size: number) => boolean;
   /** Every object below `folder` (empty, or ending in a slash), at any depth and in any order. */
   list(folder: string): AsyncIterable<StoredObject>;
   /** The object, or a range of it. A range that passes the object's end fails with `object_truncated`. */

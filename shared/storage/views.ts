@@ -19,6 +19,7 @@ export function altered(storage: Storage, changes: Partial<Storage>): Storage {
 export function hiding(storage: Storage, hidden: ReadonlySet<string>): Storage {
   return altered(storage, {
     uplink: storage.uplink,
+    shunsSize: storage.shunsSize,
     async *list(folder) {
       for await (const object of storage.list(folder)) if (!hidden.has(object.key)) yield object;
     },

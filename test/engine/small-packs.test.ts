@@ -27,3 +27,16 @@ test('a pack that the link turns down is cut into smaller ones, which restic acc
   expect(await bench.restic('check', '--read-data')).not.toContain('additional files');
   await bench.expectRestoresSource();
 });
+
+test('a pack of a size that storage shuns gets a filler, which restic accepts', async () => {
+  const bench = await Workbench.with({ file: noise(1000) });
+  const shunned: number[] = [];
+  const storage = altered(bench.repository.storage, { shunsSize: (size) => shunned.push(size) > 0 });
+  await bench.backup({}, { ...bench.repository, storage });
+
+  const sizes = bench.stored('data').map((path) => statSync(path).size);
+  const sorted = (list: number[]) => list.toSorted((a, b) => a - b);
+  expect(sorted(sizes)).toEqual(sorted(shunned).map((size) => size + 130));
+  expect(await bench.restic('check', '--read-data')).not.toContain('additional files');
+  await bench.expectRestoresSource();
+});

@@ -1,5 +1,7 @@
 import { PutObjectLockConfigurationCommand, CreateBucketCommand } from '@aws-sdk/client-s3';
+import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
+import { request } from 'node:http';
 import { describe, expect, test, vi } from 'vitest';
 import { enforcesLock, PROBE_KEY } from '../../coordinator/storage/lock-probe.js';
 import { askForSession } from '../../coordinator/storage/minio-session.js';
@@ -356,6 +358,33 @@ describe.each(servers)('on %s', (make, server) => {
       expect(await bench.restoredByRestic()).toEqual(describeTree(bench.source));
     },
   );
+});
+
+test('a pack that is marked as encrypted spoils no listing and no lock on MinIO', async () => {
+  const { fleet, client, signed } = await fleetStorageAt(emptyPrefix(servers[0]![1](), 'lockedUrl'));
+  for (const size of [32, 65_569]) {
+    const pack = Buffer.alloc(size);
+    const { url, headers } = await fleet.signPut(`d/${size}`, checksumsOf(pack), inDays(2));
+    // The shortest such mark, with no header that the signature does not demand.
+    const marked = { ...headers, 'x-minio-replication-encrypted-multipart': '' };
+    const upload = request(url, { method: 'PUT', headers: marked, agent: false });
+    upload.removeHeader('connection');
+    // The refusal may arrive as a reset.
+    upload.on('error', () => undefined);
+    const [response] = await once(upload.end(pack), 'response').catch(() => []);
+    upload.destroy();
+    expect(response?.statusCode).not.toBe(200);
+    await signed.create(`d/${size}`, pack, { lockedUntil: inDays(2) });
+  }
+
+  for (const size of [33, 65_568]) {
+    const pack = Buffer.alloc(size);
+    const { url, headers } = await fleet.signPut(`d/${size}`, checksumsOf(pack), inDays(2));
+    const marked = { ...headers, 'x-minio-replication-server-side-encryption-sealed-key': 'AAAA' };
+    await client.put(`d/${size}`, { url, headers: marked }, pack);
+    for (const days of [1, 3]) await fleet.storage.extendLock(`d/${size}`, inDays(days));
+  }
+  expect(await listingOf(fleet.storage, 'd/')).toHaveLength(4);
 });
 
 test('the policy in the manual lets the coordinator do all its work, also with a key that gets no session', async () => {
