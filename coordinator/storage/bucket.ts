@@ -5,28 +5,27 @@ import { SECOND } from '../../shared/clock.js';
 import { retry } from '../../shared/retry.js';
 import { isFragileSize } from '../../shared/storage/fragile-size.js';
 import { PATIENCE } from '../../shared/storage/retrying.js';
-import { addressOf, explaining, openBucket } from '../../shared/storage/s3-client.js';
+import { addressOf, explaining } from '../../shared/storage/s3-client.js';
 import type { SignedRequest } from '../../shared/storage/signed-request.js';
 import { altering } from './exchange.js';
 import { URL_LIFETIME, type FleetStorage, type FleetStorageOptions } from './fleet-storage.js';
 import { openGuardedBucket } from './guarded-bucket.js';
 import { enforcesLock } from './lock-probe.js';
-import { minioSessions } from './minio-session.js';
+import { minioSigner } from './minio-signer.js';
 import { minioBallast, pinsForGet, pinsForPut, type Pins } from './pins.js';
 import { identifyServer } from './server-make.js';
 import { findTampering, undoTampering } from './tampering.js';
 
 /** Agents reach the bucket directly, with URLs that the bucket itself checks. */
-export async function openFleetBucket({ url, clock, log }: FleetStorageOptions): Promise<FleetStorage> {
+export async function openFleetBucket(options: FleetStorageOptions): Promise<FleetStorage> {
+  const { url, clock } = options;
   const { s3, storage, storageClock } = await openGuardedBucket(url, clock);
   const { bucket } = s3;
   const { versions } = await retry(() => s3.features(), PATIENCE);
   const isLocking = await retry(async () => enforcesLock(s3, await storageClock.now()), PATIENCE);
   const server = await retry(() => identifyServer(bucket), PATIENCE);
   const signer =
-    server.make === 'minio'
-      ? await openBucket(url, { credentials: minioSessions(bucket, server, log) })
-      : bucket;
+    server.make === 'minio' ? await retry(() => minioSigner(bucket, server, options), PATIENCE) : bucket;
 
   async function sign(
     key: string,

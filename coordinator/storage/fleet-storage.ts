@@ -68,11 +68,12 @@ export interface FleetStorage extends GuardedStorage {
 export interface FleetStorageOptions {
   /** A folder, or `s3://bucket/prefix`. */
   url: string;
-  /** These five say how a folder is served. A bucket needs none of them. */
+  /** These four say how a folder is served. A bucket needs none of them. */
   publicHost: string;
   bindHost: string;
   port: number;
   tls: { key: string | Buffer; cert: string | Buffer };
+  /** The secret behind a folder's URLs, and MinIO's. */
   signingKey: Buffer;
   clock: Clock;
   log: Logger;

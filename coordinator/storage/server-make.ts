@@ -2,7 +2,7 @@ import { HeadObjectCommand } from '@aws-sdk/client-s3';
 import { addressOf, type Bucket } from '../../shared/storage/s3-client.js';
 import { altering, exchange, type Request } from './exchange.js';
 
-const ABSENT_KEY = 'bkp-absent';
+export const ABSENT_KEY = 'bkp-absent';
 const PREFIX = '/bkp';
 
 export interface Server {

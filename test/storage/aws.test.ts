@@ -9,7 +9,7 @@ import { versionListing } from '../../coordinator/capacity/version-listing.js';
 import runMaintenance from '../../coordinator/maintenance/worker.js';
 import { recover } from '../../coordinator/recovery/recover.js';
 import { readSettings } from '../../coordinator/settings.js';
-import { minioSessions } from '../../coordinator/storage/minio-session.js';
+import { minioSigner } from '../../coordinator/storage/minio-signer.js';
 import { identifyServer } from '../../coordinator/storage/server-make.js';
 import { findTampering } from '../../coordinator/storage/tampering.js';
 import { Teardown } from '../../coordinator/teardown.js';
@@ -272,24 +272,12 @@ describe('a signed URL', () => {
   });
 });
 
-test("a MinIO that is too full to grant a session is signed for with the last one, never with the coordinator's key", async () => {
-  const Expiration = new Date(Date.now() + DAY).toISOString();
-  const granted = xml('Credentials', {
-    AccessKeyId: 'session',
-    SecretAccessKey: 's',
-    SessionToken: 't',
-    Expiration,
-  });
-  const replies = [
-    refusal(507, 'XMinioStorageFull'),
-    { body: granted },
-    refusal(507, 'XMinioStorageFull'),
-    refusal(403, 'AccessDenied'),
-  ];
-  const { bucket } = await answering(({ method }) => (method === 'POST' ? replies.shift() : undefined));
-  const credentials = minioSessions(bucket, await identifyServer(bucket), silentLog);
-  await expect(credentials()).rejects.toMatchObject(passing);
-  while (replies.length > 0) expect(await credentials()).toMatchObject({ accessKeyId: 'session' });
+test("a MinIO that fails to add a key for signing is not signed for with the coordinator's own", async () => {
+  const { bucket } = await answering(({ method }) =>
+    method === 'PUT' ? refusal(503, 'XMinioServerNotInitialized') : refusal(403, 'InvalidAccessKeyId'),
+  );
+  const options = { url: bucket.location, signingKey: data, log: silentLog };
+  await expect(minioSigner(bucket, await identifyServer(bucket), options)).rejects.toMatchObject(passing);
 });
 
 describe("while our clock is far from the bucket's", () => {

@@ -130,12 +130,14 @@ describe.each(places)('%s', (_, emptyPlace) => {
     });
 
     test('cannot be turned into a copy of another object', async () => {
+      // Longer than the sizes for which MinIO's URLs leave no room for a copy source.
+      const content = Buffer.alloc(100, digits);
       const url = emptyPlace();
       const { fleet, client } = await fleetStorageAt(url);
       await fleet.storage.create('theirs', Buffer.from('secret'));
-      await fleet.storage.create('stored', digits);
+      await fleet.storage.create('stored', content);
       for (const key of ['new', 'stored']) {
-        const request = await fleet.signPut(key, checksumsOf(digits));
+        const request = await fleet.signPut(key, checksumsOf(content));
         const condition = 'x-amz-copy-source-if-match';
         const { [condition]: signed = '', ...others } = request.headers;
         const source = { 'x-amz-copy-source': `${url.replace('s3://', '')}/theirs` };
@@ -143,9 +145,9 @@ describe.each(places)('%s', (_, emptyPlace) => {
         const holds = `"${checksumsOf(Buffer.from('secret')).md5.toString('hex')}"`;
         for (const value of [signed, [], holds, [holds, signed], [signed, holds]]) {
           const headers = { ...others, ...source, [condition]: value as string };
-          await client.put(key, { ...request, headers }, digits).catch(() => undefined);
+          await client.put(key, { ...request, headers }, content).catch(() => undefined);
         }
-        expect(await fleet.storage.read(key).then(String, () => String(digits)), key).toBe(String(digits));
+        expect(await fleet.storage.read(key).then(String, () => String(content)), key).toBe(String(content));
       }
     });
 

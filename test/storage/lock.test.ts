@@ -4,7 +4,7 @@ import { readFileSync } from 'node:fs';
 import { request } from 'node:http';
 import { describe, expect, test, vi } from 'vitest';
 import { enforcesLock, PROBE_KEY } from '../../coordinator/storage/lock-probe.js';
-import { askForSession } from '../../coordinator/storage/minio-session.js';
+import { addAccessKey } from '../../coordinator/storage/minio-admin.js';
 import { identifyServer } from '../../coordinator/storage/server-make.js';
 import { undoTampering } from '../../coordinator/storage/tampering.js';
 import { DAY, HOUR, SECOND } from '../../shared/clock.js';
@@ -20,6 +20,8 @@ import { emptyPrefix, s3Servers } from '../harness/s3-servers.js';
 import { Workbench } from '../harness/workbench.js';
 
 const data = Buffer.from('data');
+/** Of a size for which MinIO's URLs leave room for more headers. */
+const pack = Buffer.alloc(100);
 const locked = { code: 'object_locked' };
 const inDays = (days: number) => new Date(Math.ceil(Date.now() / SECOND) * SECOND + days * DAY);
 
@@ -99,13 +101,13 @@ describe.each(servers)('on %s', (make, server) => {
 
     test('cannot be dropped or changed by the uploader', async () => {
       const { fleet, client, leftOf } = await open();
-      const { url, headers } = await fleet.signPut('key', checksumsOf(data), inDays(2));
+      const { url, headers } = await fleet.signPut('key', checksumsOf(pack), inDays(2));
       for (const changed of [
         Object.fromEntries(Object.entries(headers).filter(([name]) => !name.includes('lock'))),
         { ...headers, 'x-amz-object-lock-mode': 'GOVERNANCE' },
         { ...headers, 'x-amz-object-lock-retain-until-date': inDays(1).toISOString() },
       ]) {
-        await expect(client.put('key', { url, headers: changed }, data)).rejects.toThrow();
+        await expect(client.put('key', { url, headers: changed }, pack)).rejects.toThrow();
       }
       expect(await leftOf('key')).toEqual([]);
     });
@@ -153,9 +155,9 @@ describe.each(servers)('on %s', (make, server) => {
     test('is refused where it would hold, hide, move or backdate the pack', async () => {
       const { fleet, client, leftOf } = await open();
       for (const lockedUntil of [undefined, inDays(1)]) {
-        const { url, headers } = await fleet.signPut('key', checksumsOf(data), lockedUntil);
+        const { url, headers } = await fleet.signPut('key', checksumsOf(pack), lockedUntil);
         for (const added of additions) {
-          const upload = client.put('key', { url, headers: { ...headers, ...added } }, data);
+          const upload = client.put('key', { url, headers: { ...headers, ...added } }, pack);
           await expect(upload, JSON.stringify(added)).rejects.toThrow();
         }
       }
@@ -164,22 +166,22 @@ describe.each(servers)('on %s', (make, server) => {
 
     test('makes no pack public, and no redirect of it', async () => {
       const { fleet, client, storage } = await open();
-      const { url, headers } = await fleet.signPut('key', checksumsOf(data));
+      const { url, headers } = await fleet.signPut('key', checksumsOf(pack));
       const added = {
         'x-amz-grant-read': 'uri="http://acs.amazonaws.com/groups/global/AllUsers"',
         'x-amz-website-redirect-location': '/elsewhere',
         'content-encoding': 'gzip',
         ...(make === 'MinIO' && { 'x-amz-acl': 'public-read' }),
       };
-      await client.put('key', { url, headers: { ...headers, ...added } }, data);
+      await client.put('key', { url, headers: { ...headers, ...added } }, pack);
       expect((await fetch(url.split('?')[0]!)).status).toBe(403);
-      expect(await client.get('key', await fleet.signGet('key'))).toEqual(data);
+      expect(await client.get('key', await fleet.signGet('key'))).toEqual(pack);
       await storage.remove('key');
     });
 
     test('leads to no other key or bucket', async () => {
       const { fleet, client, owner } = await open();
-      const { url, headers } = await fleet.signPut('backups/key', checksumsOf(data));
+      const { url, headers } = await fleet.signPut('backups/key', checksumsOf(pack));
       await expect(
         client.put('other', { url: url.replace('backups/key', 'other'), headers: streaming }, stream),
       ).rejects.toMatchObject({ code: 'storage_denied' });
@@ -189,7 +191,7 @@ describe.each(servers)('on %s', (make, server) => {
         url: url.replace(prefix, ''),
         headers: { ...headers, 'x-forwarded-prefix': prefix },
       };
-      await expect(client.put('key', shortened, data)).rejects.toMatchObject({ code: 'storage_denied' });
+      await expect(client.put('key', shortened, pack)).rejects.toMatchObject({ code: 'storage_denied' });
       expect((await owner.listing()).versions).toMatchObject([{ key: PROBE_KEY }]);
     });
   });
@@ -363,43 +365,48 @@ describe.each(servers)('on %s', (make, server) => {
 test('a pack that is marked as encrypted spoils no listing and no lock on MinIO', async () => {
   const { fleet, client, signed } = await fleetStorageAt(emptyPrefix(servers[0]![1](), 'lockedUrl'));
   for (const size of [32, 65_569]) {
-    const pack = Buffer.alloc(size);
-    const { url, headers } = await fleet.signPut(`d/${size}`, checksumsOf(pack), inDays(2));
+    const body = Buffer.alloc(size);
+    const { url, headers } = await fleet.signPut(`d/${size}`, checksumsOf(body), inDays(2));
     // The shortest such mark, with no header that the signature does not demand.
     const marked = { ...headers, 'x-minio-replication-encrypted-multipart': '' };
     const upload = request(url, { method: 'PUT', headers: marked, agent: false });
     upload.removeHeader('connection');
     // The refusal may arrive as a reset.
     upload.on('error', () => undefined);
-    const [response] = await once(upload.end(pack), 'response').catch(() => []);
+    const [response] = await once(upload.end(body), 'response').catch(() => []);
     upload.destroy();
     expect(response?.statusCode).not.toBe(200);
-    await signed.create(`d/${size}`, pack, { lockedUntil: inDays(2) });
+    await signed.create(`d/${size}`, body, { lockedUntil: inDays(2) });
   }
 
   for (const size of [33, 65_568]) {
-    const pack = Buffer.alloc(size);
-    const { url, headers } = await fleet.signPut(`d/${size}`, checksumsOf(pack), inDays(2));
+    const body = Buffer.alloc(size);
+    const { url, headers } = await fleet.signPut(`d/${size}`, checksumsOf(body), inDays(2));
     const marked = { ...headers, 'x-minio-replication-server-side-encryption-sealed-key': 'AAAA' };
-    await client.put(`d/${size}`, { url, headers: marked }, pack);
+    await client.put(`d/${size}`, { url, headers: marked }, body);
     for (const days of [1, 3]) await fleet.storage.extendLock(`d/${size}`, inDays(days));
   }
   expect(await listingOf(fleet.storage, 'd/')).toHaveLength(4);
 });
 
-test('the policy in the manual lets the coordinator do all its work, also with a key that gets no session', async () => {
+test("a URL for MinIO holds neither the name of the coordinator's key nor a token that would", async () => {
+  const minio = servers[0]![1]();
+  const { fleet } = await fleetStorageAt(emptyPrefix(minio, 'lockedUrl'));
+  const { url } = await fleet.signGet('key');
+  expect(url).not.toContain(minio.env.AWS_ACCESS_KEY_ID);
+  expect(url).not.toContain('X-Amz-Security-Token');
+});
+
+test('the policy in the manual lets the coordinator do all its work, also with a key that may add no other', async () => {
   const minio = servers[0]![1]();
   const url = emptyPrefix(minio, 'lockedUrl');
   const manual = /```json\n(.*?)```/s.exec(readFileSync('docs/lock.md', 'utf8'))![1]!;
   const bucket = await openBucket(url);
   const policy = JSON.parse(manual.replaceAll(':backups', ':locked'));
-  const { text } = await askForSession(bucket, await identifyServer(bucket), policy);
-  const field = (name: string) => new RegExp(`<${name}>([^<]+)`).exec(text)![1]!;
-  useEnvironment({
-    AWS_ACCESS_KEY_ID: field('AccessKeyId'),
-    AWS_SECRET_ACCESS_KEY: field('SecretAccessKey'),
-    AWS_SESSION_TOKEN: field('SessionToken'),
-  });
+  policy.Statement.push({ Effect: 'Deny', Action: ['admin:CreateServiceAccount'] });
+  const key = { accessKeyId: 'by-the-manual', secretAccessKey: 'by-the-manual' };
+  expect(await addAccessKey(bucket, await identifyServer(bucket), key, policy)).toBe(200);
+  useEnvironment({ AWS_ACCESS_KEY_ID: key.accessKeyId, AWS_SECRET_ACCESS_KEY: key.secretAccessKey });
 
   const { fleet, signed, client } = await fleetStorageAt(url);
   expect(fleet.protection).toBe('object_lock');
@@ -415,5 +422,6 @@ test('the policy in the manual lets the coordinator do all its work, also with a
   await expect(signed.remove('locked')).rejects.toMatchObject(locked);
 
   const forged = { ...(await fleet.signGet('free')), headers: streaming };
+  expect(forged.url).toContain(key.accessKeyId);
   await expect(client.put('free', forged, stream)).rejects.toMatchObject({ code: 'storage_denied' });
 });
