@@ -5,11 +5,11 @@ cd "$(dirname "$0")/.."
 . scripts/conda.sh
 
 from_conda='mongod minio weed restic getfattr setfattr time docker-compose'
-from_debian='chromium faketime pigz strace tinyproxy'
+from_debian='chromium faketime ip pigz strace tinyproxy'
 
 # The package tinyproxy would also start one as a service.
 package_of() {
-  case $1 in tinyproxy) echo tinyproxy-bin ;; *) echo "$1" ;; esac
+  case $1 in tinyproxy) echo tinyproxy-bin ;; ip) echo iproute2 ;; *) echo "$1" ;; esac
 }
 
 lacking() {

@@ -14,7 +14,7 @@ const OUT_OF_ACTION = ['coordinator_unreachable', 'database_unavailable'];
 /** The trouble may be that coordinator's alone, so later calls try another. */
 const AILING = ['internal', 'storage_unavailable', 'clocks_differ'];
 
-export type Caller = Keys & Pick<Identity, 'coordinator' | 'addresses'>;
+export type Caller = Keys & Pick<Identity, 'coordinator' | 'addresses' | 'former_addresses'>;
 
 export interface Dialling {
   signal: AbortSignal;
@@ -28,11 +28,14 @@ export async function connect(
   caller: Caller,
   { signal, pingInterval, shunned }: Dialling,
 ): Promise<Connection> {
-  const { coordinator, addresses = [] } = caller;
-  // A mistake in the list must not cut a device off for good, so the address that it knew before comes after it.
-  const groups = addresses.includes(coordinator) ? [addresses] : [addresses, [coordinator]];
+  const { coordinator, addresses = [], former_addresses = [] } = caller;
+  // A mistake in the list must not cut a device off for good, so the addresses that it knew before come after it.
+  const lastResorts = [...new Set([coordinator, ...former_addresses])].filter(
+    (each) => !addresses.includes(each),
+  );
   const rank = (endpoint: Endpoint): number => Number(sameEndpoint(endpoint, shunned));
-  const endpoints = (await Promise.all(groups.map(endpointsOf))).flat().sort((a, b) => rank(a) - rank(b));
+  const groups = await Promise.all([addresses, lastResorts].map(endpointsOf));
+  const endpoints = groups.flatMap((group) => group.sort((a, b) => rank(a) - rank(b)));
 
   const probe = async (endpoint: Endpoint, beaten: AbortSignal): Promise<Connection> => {
     const connection = new Connection(endpoint, caller, pingInterval);

@@ -4,6 +4,8 @@ import { z } from 'zod';
 import { StateFile } from '../../shared/state-file.js';
 import { agentErrors } from '../errors.js';
 
+const FORMER_ADDRESSES_KEPT = 8;
+
 // Key and certificate share a file, so that no crash can leave one without the other.
 const identitySchema = z.object({
   version: z.literal(1),
@@ -11,6 +13,8 @@ const identitySchema = z.object({
   coordinator: z.string(),
   /** Where coordinators may be dialled, as they last said. */
   addresses: z.array(z.string()).optional(),
+  /** Those that were on that list once, the latest first. */
+  former_addresses: z.array(z.string()).optional(),
   agent_id: z.string(),
   device_id: z.string(),
   device_name: z.string(),
@@ -36,6 +40,14 @@ export function readIdentity(folder: string): Identity {
 export function learnAddresses(folder: string, addresses: string[], reached: string): void {
   if (addresses.length === 0) return;
   const known = readIdentity(folder);
-  const learnt = { ...known, addresses, ...(!addresses.includes(reached) && { coordinator: reached }) };
+  const former_addresses = [...(known.addresses ?? []), ...(known.former_addresses ?? [])]
+    .filter((address) => !addresses.includes(address))
+    .slice(0, FORMER_ADDRESSES_KEPT);
+  const learnt = {
+    ...known,
+    addresses,
+    former_addresses,
+    ...(!addresses.includes(reached) && { coordinator: reached }),
+  };
   if (!isDeepStrictEqual(learnt, known)) identityFile(folder).write(learnt);
 }

@@ -17,7 +17,7 @@ const MIGRATIONS: ((db: Collections) => Promise<unknown>)[] = [
   createSignInIndexes,
   createListIndexes,
   createAlertIndexes,
-  (db) => db.repositories.createIndex({ 'quota_refusal.at': 1 }, { sparse: true }),
+  (db) => db.repositories.createIndexes([{ key: { 'quota_refusal.at': 1 }, sparse: true }]),
 ];
 
 export const SCHEMA_VERSION = MIGRATIONS.length;

@@ -5,7 +5,7 @@ import { status } from '@grpc/grpc-js';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { enroll } from '../../agent/enroll.js';
 import { RepositoryGateway } from '../../agent/repository/gateway.js';
-import { learnAddresses, readIdentity, type Identity } from '../../agent/state/identity.js';
+import { identityFile, learnAddresses, readIdentity, type Identity } from '../../agent/state/identity.js';
 import { connectDatabase } from '../../coordinator/database/open.js';
 import { MAX_ATTEMPTS, RECONNECT_SPREAD_PER_AGENT } from '../../coordinator/margins.js';
 import { splitAddress } from '../../shared/address.js';
@@ -83,7 +83,7 @@ test('a list that leads nowhere leaves a device the address that gave it that li
   const nowhere = `127.0.0.1:${await freePorts(1)}`;
   const reached = identity.coordinator.replace('localhost', '127.0.0.1');
   learnAddresses(folder, [nowhere], reached);
-  expect(readIdentity(folder)).toEqual({ ...identity, addresses: [nowhere], coordinator: reached });
+  expect(readIdentity(folder)).toMatchObject({ addresses: [nowhere], coordinator: reached });
   await gatewayOf(readIdentity(folder)).password();
 });
 
@@ -117,4 +117,16 @@ test("the database's URL cannot weaken what is written or read", async () => {
   const { writeConcern, readConcern, readPreference } = database.collection('jobs');
   expect(writeConcern).toMatchObject({ w: 'majority', j: true });
   expect([readConcern?.level, readPreference?.mode]).toEqual(['majority', 'primary']);
+});
+
+test('a device keeps the addresses that left its list, as last resorts', () => {
+  const folder = scratchFolder();
+  const keys = { key_pem: '', certificate_pem: '', ca_pem: '', renew_after: new Date().toISOString() };
+  const names = { agent_id: '', device_id: '', device_name: '' };
+  identityFile(folder).write({ version: 1, coordinator: 'a:1', ...names, ...keys });
+  learnAddresses(folder, ['a:1', 'b:1', 'c:1'], 'a:1');
+  learnAddresses(folder, ['a:1'], 'a:1');
+  expect(readIdentity(folder)).toMatchObject({ addresses: ['a:1'], former_addresses: ['b:1', 'c:1'] });
+  learnAddresses(folder, ['a:1', 'b:1'], 'a:1');
+  expect(readIdentity(folder).former_addresses).toEqual(['c:1']);
 });

@@ -34,7 +34,10 @@ export class TestCoordinator {
       BKP_RETRY_SECONDS: '0.1',
       ...settings,
     };
-    this.api = new CoordinatorApi(`http://127.0.0.1:${firstPort}`, this.settings.BKP_ADMIN_TOKEN ?? '');
+    this.api = new CoordinatorApi(
+      `http://127.0.0.1:${this.settings.BKP_HTTP_PORT}`,
+      this.settings.BKP_ADMIN_TOKEN ?? '',
+    );
   }
 
   /** Not yet started. Call `dispose` when done with it. */

@@ -17,6 +17,7 @@ export function tool(
     | 'docker-compose'
     | 'chromium'
     | 'faketime'
+    | 'ip'
     | 'pigz'
     | 'strace'
     | 'tinyproxy',

@@ -30,7 +30,7 @@ export class Relay {
   /** Resets every connection, and each new one. */
   cut() {
     this.state = 'cut';
-    for (const socket of this.sockets) socket.destroy();
+    for (const socket of this.sockets) socket.resetAndDestroy();
   }
 
   open() {
@@ -45,7 +45,7 @@ export class Relay {
   }
 
   private join(near: Socket) {
-    if (this.state === 'cut') return void near.destroy();
+    if (this.state === 'cut') return void near.resetAndDestroy();
     const far = connect({ host: '127.0.0.1', port: this.target, noDelay: true });
     this.forward(near, far);
     this.forward(far, near);

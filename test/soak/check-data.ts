@@ -18,7 +18,7 @@ export async function checkData(fleet: Fleet, device: Device, successes: JobView
     findings.push({ kind, detail: `${device.name}: ${detail}` });
   const restic = await resticFor(fleet, device);
 
-  const listed = await fleet.api.get<ApiPage<{ id: string }>>(`${device.route('/snapshots')}&limit=1000`);
+  const listed = await fleet.call<ApiPage<{ id: string }>>('GET', `${device.route('/snapshots')}&limit=1000`);
   const checked = await restic('check', '--read-data');
   if (checked.code !== 0) report('repository damaged', checked.stdout + checked.stderr);
   const stored = (await restic('list', 'snapshots')).stdout.split('\n').filter(Boolean);
@@ -59,7 +59,7 @@ function pauseShownBy({ application }: Device, target: string) {
 
 async function resticFor(fleet: Fleet, device: Device) {
   type Recovery = { repository: string; password: string };
-  const { repository, password } = await fleet.api.post<Recovery>(device.route('/recovery'));
+  const { repository, password } = await fleet.call<Recovery>('POST', device.route('/recovery'));
   const env = {
     ...fleet.storage.minio.env,
     RESTIC_REPOSITORY: repository,

@@ -28,7 +28,7 @@ export async function awaitRecovery(fleet: Fleet, operator: Operator, patience: 
       findings.push(...wrong);
       if (wrong.length > 0) continue;
       // So that its repository holds still for the checks that follow.
-      await fleet.api.call('PATCH', device.route(), { schedule: null });
+      await fleet.call('PATCH', device.route(), { schedule: null });
       const since = await operator.allJobs();
       if (!since.some((job) => job.device_id === device.id && isOpen(job))) unrecovered.delete(device);
     }
@@ -49,10 +49,12 @@ async function wrongWith(fleet: Fleet, device: Device, jobs: JobView[], calm: st
     .map(({ id, kind, state }) => ({ kind: 'stuck', detail: `${name}'s ${kind} ${id} is still ${state}` }));
   if (device.jobs().length > 0)
     findings.push({ kind: 'stuck', detail: `${name} still runs a job's process` });
+  for (const id of await fleet.leftovers(device.id))
+    findings.push({ kind: 'stuck', detail: `${name}'s job ${id} holds a slot, a commit or a result` });
   if (application.isPaused) findings.push({ kind: 'source left paused', detail: `${name} is still paused` });
 
   type View = { state: string; online: boolean; last_success_at: string | null };
-  const { state, online, last_success_at } = await fleet.api.get<View>(device.route());
+  const { state, online, last_success_at } = await fleet.call<View>('GET', device.route());
   const wasScheduled = jobs.some(({ due_at }) => due_at !== null);
   if (state !== 'compliant' || !online || !wasScheduled || (last_success_at ?? '') < calm) {
     const seen = {
@@ -85,7 +87,7 @@ export async function checkRecords(fleet: Fleet, operator: Operator, jobs: JobVi
       findings.push({ kind: 'source left paused', detail: `A run found ${name} still paused` });
 
   // No fault here damages stored data.
-  const { items } = await fleet.api.get<ApiPage<object>>('/api/verification/damaged');
+  const { items } = await fleet.call<ApiPage<object>>('GET', '/api/verification/damaged');
   for (const damaged of items) findings.push({ kind: 'false alarm', detail: JSON.stringify(damaged) });
   return findings;
 }

@@ -2,6 +2,7 @@ import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { SECOND } from '../../shared/clock.js';
 import { childrenOf, descendantsOf, runProgram } from '../harness/processes.js';
 import { BKP, tool } from '../harness/programs.js';
@@ -15,6 +16,7 @@ const RUN_WAIT = 4 * SECOND;
 /** A real agent, with a disk and a clock of its own, that backs up an application every minute. */
 export class Device {
   id = '';
+  runsHit = 0;
   readonly application: Application;
   /** For the agent's state and cache. */
   readonly disk: Disk;
@@ -56,7 +58,7 @@ export class Device {
     const sources = [{ name: 'data', plugin: 'files', config: { paths: [tree], ...commands } }];
     const device = { name: this.name, schedule: '* * * * *', sources };
     this.id = (await this.fleet.api.post(`/api/devices?tenant=${this.fleet.tenant}`, device)).id;
-    const { token } = await this.fleet.api.post<{ token: string }>(this.route('/enrollment'));
+    const { token } = await this.fleet.call<{ token: string }>('POST', this.route('/enrollment'));
     const flags = Object.values(commands).flatMap((line) => ['--allow-command', line]);
     const { code, stderr } = await runProgram(process.execPath, [BKP, 'enroll', ...flags], {
       env: this.env,
@@ -70,13 +72,16 @@ export class Device {
     return `/api/devices/${this.id}${path}?tenant=${this.fleet.tenant}`;
   }
 
-  /** Asks for a backup. True at the moment that one pauses the application, and false if none does soon. */
-  runPauses(wait = RUN_WAIT) {
+  /** Asks for a backup, and waits until `delay` after one has paused the application. False if no job is at work then. */
+  async catchRun(delay = 0, wait = RUN_WAIT) {
     void this.fleet.tryCall('POST', this.route('/run'));
-    return once(this.application, 'paused', { signal: AbortSignal.timeout(wait) }).then(
-      () => true,
+    const paused = await once(this.application, 'paused', { signal: AbortSignal.timeout(wait) }).catch(
       () => false,
     );
+    if (paused && delay > 0) await sleep(delay);
+    const isCaught = paused && this.jobs().length > 0;
+    if (isCaught) this.runsHit++;
+    return isCaught;
   }
 
   jobs() {

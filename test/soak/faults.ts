@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { DAY, HOUR, MINUTE, SECOND } from '../../shared/clock.js';
 import { isAlive, until } from '../harness/processes.js';
 import type { Relay } from '../harness/relay.js';
@@ -29,7 +28,7 @@ function inRun(weight: number, strike: (device: Device) => Heal | Promise<Heal>)
     target: 'device',
     weight,
     async strike({ devices }, victim, degree) {
-      if (await devices[victim].runPauses()) await sleep(degree * USUAL_RUN);
+      await devices[victim].catchRun(degree * USUAL_RUN);
       return strike(devices[victim]);
     },
   };
@@ -93,13 +92,13 @@ export const FAULTS = {
     target: 'device',
     weight: 2,
     strike: async ({ devices }, victim) =>
-      (await devices[victim].runPauses(LONG_WAIT)) ? devices[victim].reboot() : undefined,
+      (await devices[victim].catchRun(0, LONG_WAIT)) ? devices[victim].reboot() : undefined,
   },
   'hang-job': {
     target: 'device',
     weight: 1,
     async strike({ devices }, victim) {
-      const jobs = (await devices[victim].runPauses(LONG_WAIT)) ? devices[victim].jobs() : [];
+      const jobs = (await devices[victim].catchRun(0, LONG_WAIT)) ? devices[victim].jobs() : [];
       // Nobody thaws it: ending it is the product's task.
       return signal(jobs, 'SIGSTOP') ? () => until(() => !jobs.some(isAlive)) : undefined;
     },
@@ -109,7 +108,7 @@ export const FAULTS = {
     weight: 6,
     async strike({ devices }, victim, degree) {
       devices[victim].setClock(SKEWS[Math.floor(degree * SKEWS.length)]);
-      await devices[victim].runPauses();
+      await devices[victim].catchRun();
       return () => devices[victim].setClock(0);
     },
   },
@@ -147,7 +146,16 @@ export const FAULTS = {
     weight: 1,
     async strike({ storage: { minio } }) {
       await minio.kill();
-      return () => minio.startAgain();
+      const isReady = () =>
+        fetch(`${minio.env.AWS_ENDPOINT_URL}/minio/health/cluster`).then(
+          ({ ok }) => ok,
+          () => false,
+        );
+      return () =>
+        until(() => {
+          if (!isAlive(minio.pid())) minio.startAgain();
+          return isReady();
+        });
     },
   },
   'freeze-storage': { target: 'storage', weight: 1, strike: ({ storage }) => freeze([storage.minio.pid()]) },

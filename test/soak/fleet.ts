@@ -2,7 +2,10 @@ import { randomBytes, randomInt } from 'node:crypto';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { SECOND } from '../../shared/clock.js';
+import { MongoClient } from 'mongodb';
+import retry from 'p-retry';
+import type { Job } from '../../coordinator/jobs/job.js';
+import { MINUTE, SECOND } from '../../shared/clock.js';
 import { TestCoordinator } from '../harness/coordinator.js';
 import { startMinio, type Minio } from '../harness/minio.js';
 import { Relay } from '../harness/relay.js';
@@ -13,7 +16,7 @@ import type { Finding } from './findings.js';
 import { Service } from './service.js';
 
 export const COORDINATORS = 3;
-export const LEASE = 10 * SECOND;
+const LEASE = 10 * SECOND;
 const ANSWER_WAIT = 10 * SECOND;
 
 /** Real processes all: a replica set, MinIO, coordinators and agents, with a relay on each link between them. */
@@ -24,11 +27,12 @@ export class Fleet {
   storage!: { minio: Minio; disk: Disk; link: Relay };
   tenant = '';
   private database!: Awaited<ReturnType<typeof startReplicaSet>>;
+  private client?: MongoClient;
   private readonly databaseLinks = new Map<number, Relay>();
 
   constructor(readonly folder: string) {}
 
-  /** For when no fault is under way. */
+  /** For a request that must not be repeated. */
   get api() {
     return this.coordinators[0].process.api;
   }
@@ -39,6 +43,22 @@ export class Fleet {
     this.tenant = (await this.api.post('/api/tenants', { name: 'Acme' })).id;
     for (let n = 0; n < devices; n++) this.devices.push(new Device(this, `device-${n}`, seed));
     await Promise.all(this.devices.map((device) => device.enroll()));
+  }
+
+  /** For when no fault is under way. On a busy machine an election can come by itself, so it tries again. */
+  call<Body>(method: string, path: string, body?: object) {
+    return retry(() => this.api.call<Body>(method, path, body), {
+      maxRetryTime: MINUTE,
+      retries: Infinity,
+      factor: 1,
+    });
+  }
+
+  /** A device's jobs that still hold what only running ones should. The API does not show that. */
+  leftovers(device_id: string) {
+    const $or = [{ slot: { $exists: true } }, { unrecorded: true as const }, { 'commits.stored': false }];
+    this.client ??= new MongoClient(this.database.url);
+    return this.client.db('bkp').collection<Job>('jobs').distinct('_id', { device_id, $or });
   }
 
   /** Asks any coordinator. Undefined if that one refuses, or does not answer. */
@@ -88,7 +108,8 @@ export class Fleet {
       BKP_LEASE_SECONDS: String(LEASE / SECOND),
     };
     for (let n = 0; n < COORDINATORS; n++) {
-      const process = await TestCoordinator.create(settings);
+      const ports = { BKP_HTTP_PORT: String(8420 + 10 * n), BKP_GRPC_PORT: String(8421 + 10 * n) };
+      const process = await TestCoordinator.create({ ...settings, ...ports });
       const service = new Service(`coordinator-${n}`, process, this.findings);
       this.coordinators.push({
         process,

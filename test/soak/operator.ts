@@ -25,11 +25,11 @@ export class Operator {
     }
   }
 
-  /** Throws if the coordinator does not answer. */
   async allJobs() {
     const jobs: JobView[] = [];
     for (let cursor: string | null = ''; cursor !== null;) {
-      const page: ApiPage<JobView> = await this.fleet.api.get(
+      const page: ApiPage<JobView> = await this.fleet.call(
+        'GET',
         `/api/jobs?limit=1000${cursor && `&cursor=${cursor}`}`,
       );
       this.note(page);

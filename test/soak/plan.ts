@@ -1,7 +1,7 @@
 import { SECOND } from '../../shared/clock.js';
 import { Chance } from './chance.js';
 import { FAULTS, type FaultName } from './faults.js';
-import { COORDINATORS, LEASE } from './fleet.js';
+import { COORDINATORS } from './fleet.js';
 
 export interface PlannedFault {
   /** Milliseconds from the start. */
@@ -22,6 +22,8 @@ export interface PlanOptions {
 }
 
 const USUAL_GAP = 0.7 * SECOND;
+const ELECTION = 3 * SECOND;
+const PAST_EVERY_TIMEOUT = 35 * SECOND;
 /** Between two faults of one victim. */
 const RECOVERY = SECOND;
 /** After each round of faults, so that long retries get through too. */
@@ -38,8 +40,9 @@ export function planFaults({ seed, faults, devices, kinds }: PlanOptions) {
     for (const name of chance.shuffled(round).slice(0, faults - plan.length)) {
       const { target } = FAULTS[name];
       const victim = chance.between(0, victims[target]);
-      const outlastsLease = victims[target] > 1 && chance.share() < 0.05;
-      const lasts = chance.between(200, 3 * SECOND) + (outlastsLease ? LEASE : 0);
+      const lingers = /^(freeze|silence)-(?!storage)/.test(name) && chance.share() < 1 / 8;
+      const least = target === 'database' ? ELECTION : 0;
+      const lasts = lingers ? PAST_EVERY_TIMEOUT : least + chance.between(200, 3 * SECOND);
       now += chance.between(0, 2 * USUAL_GAP);
       const key = victimOf({ name, victim });
       const at = Math.max(now, freeAt.get(key) ?? 0);

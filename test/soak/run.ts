@@ -5,20 +5,17 @@ import { join } from 'node:path';
 import { PROJECT } from '../harness/programs.js';
 import type { Report, SoakOptions } from './soak.js';
 
-/** Mounts need no root there, and no process outlives the run. */
-const NAMESPACES = ['--map-root-user', '--mount', '--pid', '--mount-proc', '--kill-child'];
-/** A shell is the first process, since it reaps orphans and Node does not. */
-const INIT = ['sh', '-c', '"$@"; exit $?', 'sh'];
+/** There, mounts need no root, and no other program can take the port of one that is down. */
+const NAMESPACES = ['--map-root-user', '--mount', '--net'];
 
 /** Runs one soak. Its logs are left in `folder`. */
 export async function runSoak(options: SoakOptions, folder: string, signal?: AbortSignal) {
   const program = [process.execPath, '--import=tsx', join(import.meta.dirname, 'soak.ts')];
-  const child = spawn('unshare', [...NAMESPACES, ...INIT, ...program, JSON.stringify(options)], {
+  const child = spawn('unshare', [...NAMESPACES, ...program, JSON.stringify(options)], {
     cwd: PROJECT,
     env: { PATH: process.env.PATH, TMPDIR: folder },
     stdio: ['ignore', 'inherit', 'inherit'],
     signal,
-    killSignal: 'SIGKILL',
   });
   const [code] = await once(child, 'exit');
   if (code !== 0) throw new Error(`The soak broke off. Its logs are in ${folder}.`);

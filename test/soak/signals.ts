@@ -1,3 +1,5 @@
+import { readdirSync, readlinkSync } from 'node:fs';
+
 /** Signals those of the processes that are still there, and says whether there were any. */
 export function signal(pids: number[], name: NodeJS.Signals) {
   const reached = pids.filter((pid) => {
@@ -8,4 +10,19 @@ export function signal(pids: number[], name: NodeJS.Signals) {
     }
   });
   return reached.length > 0;
+}
+
+/** The other processes in this one's network namespace, which are all of its making. */
+export function neighbours() {
+  const networkOf = (pid: number) => {
+    try {
+      return readlinkSync(`/proc/${pid}/ns/net`);
+    } catch {
+      return undefined;
+    }
+  };
+  const others = readdirSync('/proc')
+    .map(Number)
+    .filter((pid) => pid > 0 && pid !== process.pid);
+  return others.filter((pid) => networkOf(pid) === networkOf(process.pid));
 }

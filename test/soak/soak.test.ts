@@ -16,7 +16,7 @@ test('a seed replays the same schedule of faults, and another seed does not', ()
 });
 
 test('a fleet that meets each kind of fault loses nothing', { timeout: 10 * MINUTE }, async ({ signal }) => {
-  const options = { seed: '1', faults: kinds.length, devices: 3, kinds, without: [], patience: 240 };
+  const options = { seed: '3', faults: kinds.length, devices: 3, kinds, without: [], patience: 240 };
   const report = await runSoak(options, scratchFolder(), signal);
   expect(report.findings).toEqual([]);
   expect(report.jobs['backup succeeded']).toBeGreaterThanOrEqual(options.devices);
