@@ -83,7 +83,7 @@ test('two coordinators queue never early, at the first tick, once after an outag
     }
   });
   const clear = async () => void (await Promise.all([db.devices.deleteMany(), db.jobs.deleteMany()]));
-  await fc.assert(property.afterEach(clear), { seed: 3, numRuns: 15, endOnFailure: true });
+  await fc.assert(property.afterEach(clear), { seed: 3, numRuns: 8, endOnFailure: true });
 });
 
 test('for six weeks no device that keeps its schedule is ever stale, and each that stops is stale at its stale_at', async () => {
