@@ -9,7 +9,7 @@ import { PROJECT, tool } from '../harness/programs.js';
 
 export interface DataSet {
   title: string;
-  /** Never profiled or tuned on, so it shows whether a gain is general. */
+  /** Never tuned on, so it shows whether a gain is general. */
   heldOut?: true;
   /** Fills an empty folder. The benchmark changes these files, so they are always copies. */
   make(folder: string): void;

@@ -1,13 +1,13 @@
 import { Buffer } from 'node:buffer';
 import process from 'node:process';
 import { Server, ServerCredentials } from '@grpc/grpc-js';
-import { LinkServiceService } from '../../../dist/shared/generated/bkp/v1/link.js';
+import { LinkServiceService, Welcome } from '../../../dist/shared/generated/bkp/v1/link.js';
 
 // The baseline: it welcomes each stream, reads what comes, and keeps nothing.
 // In JavaScript, so that a TypeScript loader does not add to its memory.
 
 process.once('message', ({ ca, key, cert }) => {
-  const welcome = { deviceId: '', deviceName: '', heartbeatSeconds: 30, leaseSeconds: 300 };
+  const welcome = Welcome.create({ heartbeatSeconds: 30, leaseSeconds: 300 });
   const service = {
     connect: (call) =>
       call.on('data', ({ body }) => {
