@@ -2,8 +2,9 @@
 import { randomBytes } from 'node:crypto';
 import { pino } from 'pino';
 import { openFleetFolder } from '../../../coordinator/storage/folder.js';
-import { systemClock } from '../../../shared/clock.js';
+import { MINUTE, systemClock } from '../../../shared/clock.js';
 import { hasCode } from '../../../shared/coded-error.js';
+import { retry } from '../../../shared/retry.js';
 import { checksumsOf } from '../../../shared/storage/checksums.js';
 import { SignedUrlClient } from '../../../shared/storage/signed-client.js';
 
@@ -24,7 +25,9 @@ const client = new SignedUrlClient(tls.cert);
 await Promise.all(
   keys.map(async (key) => {
     const data = Buffer.from(key);
-    await client.put(key, await fleet.signPut(key, checksumsOf(data), undefined), data).then(
+    const signed = await fleet.signPut(key, checksumsOf(data), undefined);
+    // As an agent does. Of two uploads of one pack at once, the older is cut off.
+    await retry(() => client.put(key, signed, data), { patience: MINUTE }).then(
       () => console.log(`${key} is stored`),
       (error: unknown) => {
         if (!hasCode(error, 'object_exists')) throw error;
