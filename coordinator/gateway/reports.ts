@@ -48,12 +48,10 @@ export function factsFrom(hello: Hello): Pick<Agent, 'version' | 'hostname' | 'p
 }
 
 export function reportFrom({ workingCopies, policyJson }: Heartbeat): Report {
-  const working_copies = workingCopies
-    .slice(0, MAX_SOURCES)
-    .map(({ source, bytes }) => ({
-      source: cut(source, MAX_NAME_LENGTH),
-      bytes: Math.min(bytes, MAX_SOURCE_BYTES),
-    }));
+  const working_copies = workingCopies.slice(0, MAX_SOURCES).map(({ source, bytes }) => ({
+    source: cut(source, MAX_NAME_LENGTH),
+    bytes: Math.min(bytes, MAX_SOURCE_BYTES),
+  }));
   return {
     ...(working_copies.length > 0 && { working_copies }),
     ...(policyJson !== '' && { policy: policyFrom(policyJson) }),
