@@ -38,9 +38,12 @@ export function isAlive(pid: number) {
   return (statOf(pid)?.state ?? 'Z') !== 'Z';
 }
 
+export function allProcesses() {
+  return readdirSync('/proc').map(Number).filter(Number.isInteger);
+}
+
 export function childrenOf(pid: number) {
-  const all = readdirSync('/proc').map(Number).filter(Number.isInteger);
-  return all.filter((other) => statOf(other)?.parent === pid);
+  return allProcesses().filter((other) => statOf(other)?.parent === pid);
 }
 
 export function descendantsOf(pid: number): number[] {

@@ -1,4 +1,5 @@
-import { readdirSync, readlinkSync } from 'node:fs';
+import { readlinkSync } from 'node:fs';
+import { allProcesses } from '../harness/processes.js';
 
 /** Signals those of the processes that are still there, and says whether there were any. */
 export function signal(pids: number[], name: NodeJS.Signals) {
@@ -21,8 +22,6 @@ export function neighbours() {
       return undefined;
     }
   };
-  const others = readdirSync('/proc')
-    .map(Number)
-    .filter((pid) => pid > 0 && pid !== process.pid);
-  return others.filter((pid) => networkOf(pid) === networkOf(process.pid));
+  const ours = networkOf(process.pid);
+  return allProcesses().filter((pid) => pid !== process.pid && networkOf(pid) === ours);
 }
